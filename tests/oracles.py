@@ -1,0 +1,170 @@
+"""Expected values that owe nothing to widemargin: float64 NumPy and a general QP solver."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import clarabel
+import numpy as np
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import is_classifier
+
+
+def dense(array):
+    return array.toarray() if sp.issparse(array) else np.asarray(array)
+
+
+def outputs(model, X):
+    """The real-valued function that a classifier or a regressor has learnt."""
+    return model.decision_function(X) if is_classifier(model) else model.predict(X)
+
+
+def gram(A, B, kernel="rbf", gamma=1.0, degree=3, coef0=0.0):
+    """The block k(A, B) of a named kernel."""
+    A, B = dense(A), dense(B)
+    if kernel == "rbf":
+        A, B = A - B[0], B - B[0]  # so that a large offset does not cancel below
+        return np.exp(-gamma * ((A**2).sum(axis=1)[:, None] + (B**2).sum(axis=1) - 2 * A @ B.T))
+    if kernel == "linear":
+        return A @ B.T
+    inner = gamma * A @ B.T + coef0
+    return {"poly": inner**degree, "sigmoid": np.tanh(inner)}[kernel]
+
+
+def minimise_qp(P, q, A, b, equalities=0):
+    """The least x'Px/2 + q'x with Ax <= b, where the first `equalities` rows hold exactly."""
+    settings = clarabel.DefaultSettings()
+    settings.verbose = False
+    cones = [clarabel.ZeroConeT(equalities), clarabel.NonnegativeConeT(len(b) - equalities)]
+    solver = clarabel.DefaultSolver(
+        sp.triu(P, format="csc"), q, sp.csc_matrix(A), b, cones, settings
+    )
+    solution = solver.solve()
+    assert solution.status == clarabel.SolverStatus.Solved
+    return solution.obj_val
+
+
+@dataclass(frozen=True)
+class Machine:
+    """One fitted function f = Kβ + b, beside the problem that it should solve.
+
+    With e = targets - f, the primal and the dual are
+
+        P = β'Kβ/2 + Σ upperᵢ (eᵢ - ε)₊ - Σ lowerᵢ (-eᵢ - ε)₊
+        D = targets'β - ε Σ|βᵢ| - β'Kβ/2,  for lower <= β <= upper and Σβᵢ = 0.
+
+    A classifier has targets ±1, ε = 0 and one side of each box at zero.
+    """
+
+    K: np.ndarray
+    targets: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    epsilon: float
+    beta: np.ndarray
+    intercept: float
+
+    @property
+    def squared_norm(self):
+        return self.beta @ self.K @ self.beta
+
+    @property
+    def primal(self):
+        errors = self.targets - self.K @ self.beta - self.intercept
+        above, below = np.maximum([errors - self.epsilon, -errors - self.epsilon], 0)
+        return self.squared_norm / 2 + self.upper @ above - self.lower @ below
+
+    @property
+    def dual(self):
+        reward = self.targets @ self.beta - self.epsilon * np.abs(self.beta).sum()
+        return reward - self.squared_norm / 2
+
+    @property
+    def gap(self):
+        primal = self.primal
+        return (primal - self.dual) / primal if primal > 0 else 0.0
+
+    @property
+    def violation(self):
+        """The steepest rise of D from raising one coefficient and lowering another."""
+        slope = self.targets - self.K @ self.beta
+        dust = 1e-12 * (self.upper - self.lower)
+        rising = slope - np.where(self.beta >= -dust, self.epsilon, -self.epsilon)
+        falling = slope - np.where(self.beta > dust, self.epsilon, -self.epsilon)
+        best = rising.max(where=self.beta < self.upper - dust, initial=-np.inf)
+        return best - falling.min(where=self.beta > self.lower + dust, initial=np.inf)
+
+    def assert_feasible(self):
+        assert np.all(self.beta <= self.upper * (1 + 1e-12))
+        assert np.all(self.beta >= self.lower * (1 + 1e-12))
+        assert abs(self.beta.sum()) <= 1e-9 * np.abs(self.beta).sum()
+
+    def optimum(self):
+        """The largest D according to Clarabel, with β split into parts of one sign."""
+        reach = np.concatenate([self.upper, -self.lower])
+        identity = np.eye(len(self.beta))
+        parts = np.hstack([identity, -identity])[:, reach > 0]
+        size = parts.shape[1]
+        return -minimise_qp(
+            P=parts.T @ self.K @ parts,
+            q=self.epsilon - self.targets @ parts,
+            A=np.vstack([parts.sum(axis=0), np.eye(size), -np.eye(size)]),
+            b=np.concatenate([[0], reach[reach > 0], np.zeros(size)]),
+            equalities=1,
+        )
+
+
+def machines(model, X, y, weights=1.0):
+    """Every machine of a model with an explicit gamma, read from scikit-learn's layouts."""
+    y = np.asarray(y)
+    costs = model.C * np.broadcast_to(weights, y.shape)
+    coefficients = np.zeros((model.dual_coef_.shape[0], len(y)))
+    coefficients[:, model.support_] = dense(model.dual_coef_)
+    if model.kernel == "precomputed":
+        K = X
+    else:
+        gamma = 1.0 if model.kernel == "linear" else model.gamma
+        K = gram(X, X, model.kernel, gamma, model.degree, model.coef0)
+
+    if not is_classifier(model):
+        return [Machine(K, y, -costs, costs, model.epsilon, coefficients[0], model.intercept_[0])]
+
+    def hinge(positive, rows, beta, intercept):
+        signs = np.where(positive[rows], 1.0, -1.0)
+        reach = signs * costs[rows]
+        box = np.minimum(reach, 0), np.maximum(reach, 0)
+        return Machine(K[rows][:, rows], signs, *box, 0.0, beta[rows], intercept)
+
+    members = y == np.unique(y)[:, None]
+    everyone = slice(None)
+    if len(members) == 2:
+        parts = [(members[1], everyone, coefficients[0])]
+    elif getattr(model, "multiclass", "ovo") == "ovr":
+        parts = [(own, everyone, beta) for own, beta in zip(members, coefficients, strict=True)]
+    else:
+        # In the pair (i, j), class i is positive and stored in row j - 1, and class j in row i.
+        parts = [
+            (members[i], members[i] | members[j], np.where(members[i], *coefficients[[j - 1, i]]))
+            for i, j in combinations(range(len(members)), 2)
+        ]
+    return [hinge(*part, b) for part, b in zip(parts, model.intercept_, strict=True)]
+
+
+def assert_optimal(model, X, y, weights=1.0, *, rounding=1e-8):
+    """Each machine meets `tol` and reports its true gap, give or take `rounding`."""
+    assert model.fit_status_ == 0
+    for machine, reported in zip(machines(model, X, y, weights), model.duality_gap_, strict=True):
+        machine.assert_feasible()
+        assert machine.violation <= model.tol + rounding
+        assert machine.gap <= model.tol + rounding
+        assert abs(reported - machine.gap) <= rounding
+
+
+def assert_identical(model, other):
+    """Two fits agree to the last bit."""
+    for name in ("support_", "dual_coef_", "intercept_", "duality_gap_"):
+        assert_array_equal(dense(getattr(model, name)), dense(getattr(other, name)), err_msg=name)
+
+
+def assert_same_function(model, other, X, atol=1e-5):
+    assert_allclose(outputs(model, X), outputs(other, X), rtol=0, atol=atol)

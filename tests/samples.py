@@ -1,0 +1,33 @@
+"""Seeded data sets."""
+
+import numpy as np
+
+
+def clusters(rows=90, features=4, classes=2, *, distance=2.0, seed=0):
+    """Overlapping Gaussian classes in random order, centred about `distance` apart."""
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(rows) % classes
+    centres = rng.normal(size=(classes, features))
+    centres -= centres.mean(axis=0)
+    centres *= distance / np.sqrt(2 * centres.var(axis=0, ddof=1).sum())
+    return centres[y] + rng.normal(size=(rows, features)), y
+
+
+def wave(rows=90, features=4, *, seed=0):
+    """A noisy sine along a random direction."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, features))
+    along = X @ rng.normal(size=features)
+    return X, np.sin(1.5 * along / along.std()) + 0.1 * rng.normal(size=rows)
+
+
+def sample_for(model, rows=90, features=4, classes=3, *, seed=0):
+    """Clusters for a classifier, or a wave for a regressor."""
+    if hasattr(model, "decision_function"):
+        return clusters(rows, features, classes, seed=seed)
+    return wave(rows, features, seed=seed)
+
+
+def thinned(X, density):
+    """X with all but the largest `density` of its entries set to zero."""
+    return np.where(np.abs(X) >= np.quantile(np.abs(X), 1 - density), X, 0.0)
