@@ -1,0 +1,28 @@
+"""Support vector machines that are fast, exact and honest about how well they generalise.
+
+Names load on first use: scikit-learn alone takes a second to import.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from widemargin import kernels
+    from widemargin.estimators import SVC, SVR
+
+__version__ = "0.1.0"
+__all__ = ["SVC", "SVR", "kernels"]
+
+_SUBMODULES = {"kernels"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"{__name__}.{name}")
+    if name in __all__:
+        return getattr(import_module(f"{__name__}.estimators"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,142 @@
+"""The part of a Gram matrix that one solve reads: square blocks, and products with weights."""
+
+import functools
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from widemargin.gram.cache import RowCache
+from widemargin.kernels.points import Points
+from widemargin.runtime.arrays import Indices, Precision, Tile, Vector
+from widemargin.runtime.team import ALIGNMENT, Team
+from widemargin.tiles.sweep import Weights, add_stored_product, gather
+
+LARGEST_BLOCK, SMALLEST_BLOCK = 2048, 64
+BLOCK_BYTES = 24
+"""For each entry of a block: the value, and a solver's float64 copy and factor of it."""
+
+WORTH_CACHING = 6.0
+"""Cycles for a kernel value above which storing it beats computing it again."""
+
+AUDIT_ROWS = 16
+"""How many of the largest rows, and how many others, are recomputed to measure rounding."""
+
+
+def _pitch(size: int) -> int:
+    """Room for whole SIMD vectors, plus a little so that rows do not collide in the cache."""
+    return -(-size // ALIGNMENT) * ALIGNMENT + 16
+
+
+class Workspace:
+    """One of `count` equal shares of `budget` bytes. Solves reuse it, as fresh pages are slow."""
+
+    def __init__(self, budget: int, count: int, longest: int) -> None:
+        self.block_limit = self._block_limit(budget, longest)
+        self.block = np.empty(self.block_limit * _pitch(self.block_limit))
+        self._spare = min(budget // count - BLOCK_BYTES * self.block_limit**2, 8 * longest**2)
+        self._cache: RowCache | None = None
+
+    @staticmethod
+    def _block_limit(budget: int, longest: int) -> int:
+        """The count of threads plays no part here, because the size of blocks steers the solver."""
+        affordable = max(math.isqrt(budget // (2 * BLOCK_BYTES)), SMALLEST_BLOCK)
+        return min(affordable, LARGEST_BLOCK, max(longest, 1))
+
+    @classmethod
+    def how_many(cls, budget: int, longest: int) -> int:
+        """The most workspaces that the budget allows."""
+        return max(budget // (BLOCK_BYTES * cls._block_limit(budget, longest) ** 2), 1)
+
+    @staticmethod
+    def caches(points: Points) -> bool:
+        """Whether rows of these points are worth keeping."""
+        return points.cost > WORTH_CACHING * np.dtype(points.precision).itemsize / 4
+
+    @functools.cached_property
+    def _memory(self) -> Tile:
+        return np.empty(max(self._spare, 0) // 8)
+
+    def cache(self, points: Points, rows: Indices) -> RowCache | None:
+        """A cache for these rows, still holding the last solve's values if it had the same rows."""
+        if not self.caches(points):
+            return None
+        if not (self._cache and self._cache.points is points and self._cache.rows is rows):
+            self._cache = RowCache(points, rows, self._memory)
+        return self._cache
+
+
+class GramView:
+    """The Gram matrix on some `rows` of the data, which it numbers from 0."""
+
+    def __init__(
+        self,
+        prepare: Callable[[Precision], Points],
+        precision: Precision,
+        rows: Indices,
+        workspace: Workspace,
+        team: Team,
+    ) -> None:
+        self._prepare, self.rows, self._workspace, self._team = prepare, rows, workspace, team
+        self.block_limit = workspace.block_limit
+        self._use(precision)
+
+    def _use(self, precision: Precision) -> None:
+        self._points = self._prepare(precision)
+        self._cache = self._workspace.cache(self._points, self.rows)
+        self.precision = self._points.precision
+        self.cost = self._points.cost
+
+    def refine(self) -> None:
+        """Work in float64 from now on."""
+        self._use(np.float64)
+
+    def block(self, members: Indices) -> Tile:
+        """K[members, members], padded with zeros to whole SIMD vectors. The next call reuses it."""
+        size, points = len(members), self._points
+        out = self._workspace.block.view(self.precision)[: size * _pitch(size)].reshape(size, -1)
+        out[:, size:] = 0
+        rows, places = self.rows[members], np.arange(size)
+        if self._cache:
+            slots = self._cache.slots[members]
+            held = slots >= 0
+            if held.any():
+                gather(self._cache.values, slots[held], members, out, places[held])
+                places = places[~held]
+        if len(places):
+            points.fill(rows[places], points, rows, out, places, self._team)
+        return out
+
+    def add_product(self, out: Vector, rows: Indices, columns: Indices, weights: Vector) -> None:
+        """out += K[rows, columns] @ weights."""
+        if not (len(rows) and len(columns)):
+            return
+        sums, cache, team = out[np.newaxis], self._cache, self._team
+        if cache and (slots := cache.fetch(columns, len(rows), team)) is not None:
+            add_stored_product(cache.values, slots, rows, Weights.of(weights), sums, team)
+        else:
+            self._compute(self._points, out, rows, columns, weights)
+
+    def rounding(self, rows: Indices, product: Vector, weights: Vector) -> float:
+        """How far `product` is from K[rows] @ weights in float64, on a sample of the rows.
+
+        The sample favours rows that are far from the centre, since they round worst.
+        """
+        sample = np.arange(0, len(rows), -(-len(rows) // AUDIT_ROWS))
+        if len(rows) > AUDIT_ROWS:
+            sizes = self._points.magnitudes[self.rows[rows]]
+            sample = np.concatenate([sample, np.argpartition(sizes, -AUDIT_ROWS)[-AUDIT_ROWS:]])
+        error, support = -product[sample], np.flatnonzero(weights)
+        self._compute(self._prepare(np.float64), error, rows[sample], support, weights[support])
+        return float(np.abs(error).max())
+
+    @property
+    def diagonal(self) -> Vector:
+        """K[i, i] for each row."""
+        return self._points.diagonal[self.rows]
+
+    def _compute(
+        self, points: Points, out: Vector, rows: Indices, columns: Indices, weights: Vector
+    ) -> None:
+        left, right = self.rows[columns], self.rows[rows]
+        points.add_product(Weights.of(weights), left, points, right, out[np.newaxis], self._team)

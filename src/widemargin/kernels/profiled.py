@@ -1,0 +1,112 @@
+"""Kernels that are a formula of an inner product or of a square distance."""
+
+import dataclasses
+import functools
+from abc import abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from widemargin.kernels.base import Kernel
+from widemargin.kernels.points import Points
+from widemargin.runtime.arrays import Data, Indices, Matrix, Precision, Tile, Vector
+from widemargin.runtime.lanes import WIDE_BYTES
+from widemargin.runtime.team import Team
+from widemargin.tiles.profile import Profile, compile_formula
+from widemargin.tiles.rows import Frame, Rows
+from widemargin.tiles.sweep import Weights, sweep
+
+FORMULA_COST = 1.0
+"""Cycles for one value of a typical formula."""
+
+_NO_SLOTS, _NO_SUMS, _NO_WEIGHTS = np.arange(0), np.empty((0, 0)), Weights.of(np.empty(0))
+
+
+@dataclasses.dataclass(frozen=True)
+class ProfiledKernel(Kernel):
+    """k(x, z) = formula(t), where t is rate·|x - z|² if `of_distance`, and otherwise rate·⟨x, z⟩.
+
+    The formula is written once, with arithmetic and the functions of `runtime.elementary`. It is
+    compiled for SIMD lanes, and also runs as it stands on arrays.
+    """
+
+    of_distance: ClassVar[bool] = False
+
+    @staticmethod
+    @abstractmethod
+    def formula(t: Any, parameters: Any) -> Any:
+        """The kernel's value. `parameters` is indexed like the property of that name."""
+
+    @property
+    def rate(self) -> float | Vector:
+        """The factor on the primitive, or one factor for each feature's term of it."""
+        return 1.0
+
+    @property
+    def parameters(self) -> tuple[float, ...]:
+        """The numbers that the formula reads."""
+        return ()
+
+    def prepare(self, X: Data, precision: Precision, team: Team) -> Points:
+        """The rows of `X`, scaled so that their primitive is t."""
+        frame = Frame.around(X, np.sqrt(self.rate), centred=self.of_distance)
+        address = compile_formula(self.formula, precision).address
+        profile = Profile(address, np.array(self.parameters, precision), self.of_distance)
+        return ProfiledPoints(self, profile, frame, frame.rows(X, precision, team))
+
+
+class ProfiledPoints(Points):
+    """Points whose primitive, formula and product with weights are fused in one compiled sweep."""
+
+    def __init__(self, kernel: ProfiledKernel, profile: Profile, frame: Frame, rows: Rows) -> None:
+        self._kernel, self._profile, self._frame, self._rows = kernel, profile, frame, rows
+        self.precision = rows.values.dtype.type
+        self.cost = (frame.cost / WIDE_BYTES + FORMULA_COST / 4) * rows.values.itemsize
+
+    def alike(self, X: Data, team: Team) -> Self:
+        """Other rows in the same frame."""
+        rows = self._frame.rows(X, self.precision, team)
+        return type(self)(self._kernel, self._profile, self._frame, rows)
+
+    @functools.cached_property
+    def diagonal(self) -> Vector:
+        """The formula at each row's primitive with itself."""
+        norms = self._rows.norms.astype(float)
+        with np.errstate(over="ignore", invalid="ignore"):  # callers look for overflow
+            t = norms - norms if self._kernel.of_distance else norms
+            return np.asarray(self._kernel.formula(t, self._kernel.parameters))
+
+    @functools.cached_property
+    def magnitudes(self) -> Vector:
+        """A distance is a difference of square norms, so their rounding counts too."""
+        return np.maximum(np.abs(self.diagonal), self._rows.norms)
+
+    def fill(
+        self, rows: Indices, other: Self, columns: Indices, out: Tile, slots: Indices, team: Team
+    ) -> None:
+        """Sweep, and keep the values."""
+        self._sweep(rows, other, columns, team, (out, slots, _NO_WEIGHTS, _NO_SUMS))
+
+    def add_product(
+        self,
+        weights: Weights,
+        rows: Indices,
+        other: Self,
+        columns: Indices,
+        sums: Matrix,
+        team: Team,
+    ) -> None:
+        """Sweep, and keep only the sums."""
+        nowhere = np.empty((0, 0), self.precision)
+        self._sweep(rows, other, columns, team, (nowhere, _NO_SLOTS, weights, sums))
+
+    def _sweep(
+        self,
+        rows: Indices,
+        other: Self,
+        columns: Indices,
+        team: Team,
+        outputs: tuple[Tile, Indices, Weights, Matrix],
+    ) -> None:
+        inputs = self._profile, self._rows, rows, other._rows, columns
+        team.split(len(columns), len(rows) * self.cost, lambda a, b: sweep(*inputs, a, b, *outputs))

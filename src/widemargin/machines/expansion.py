@@ -1,0 +1,97 @@
+"""The fitted function. Every prediction goes through it."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, issparse
+
+from widemargin.kernels import Kernel, Linear
+from widemargin.kernels.external import Precomputed
+from widemargin.kernels.points import Points
+from widemargin.runtime.arrays import Data, Indices, Matrix, Precision, Vector
+from widemargin.runtime.team import ALIGNMENT, Team
+from widemargin.tiles.sweep import Weights
+
+CHUNK_VALUES = 2**18
+"""Features and outputs in one chunk of a prediction: fewer calls, against staying in cache."""
+
+CHUNKS_PER_THREAD = 4
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """fₘ(x) = Σⱼ coefficients[m, j] · kernel(vectors[j], x) + intercepts[m], for each machine m.
+
+    A support vector stands once, however many machines use it.
+    """
+
+    kernel: Kernel
+    vectors: Data
+    support: Indices
+    """Which training row each vector was."""
+    coefficients: csr_array
+    intercepts: Vector
+    precision: Precision
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out what is derived: prepared points hold the address of compiled code."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @functools.cached_property
+    def weights(self) -> Data:
+        """Under the linear kernel, each machine's w, with f(x) = ⟨w, x⟩ + intercept."""
+        return self.coefficients @ self.vectors
+
+    def evaluate(self, X: Data, team: Team, finish: Callable[[Matrix], NDArray[Any]]) -> Any:
+        """`finish(values)` for all rows of `X`, in chunks, where `values[m, i]` is fₘ(xᵢ)."""
+        n = X.shape[0]
+        width = X.nnz // n if issparse(X) else X[0].size
+        step = CHUNK_VALUES // (width + len(self.intercepts))
+        if n > CHUNKS_PER_THREAD * ALIGNMENT and self.kernel.reentrant:
+            step = min(step, n // (CHUNKS_PER_THREAD * team.size))
+        step = (step // ALIGNMENT + 1) * ALIGNMENT
+        if n <= step:
+            return finish(self._values(X, team))
+        starts, threads = range(0, n, step), None if self.kernel.reentrant else 1
+        chunks = team.map(lambda a: finish(self._values(X[a : a + step], team)), starts, threads)
+        return np.concatenate(chunks)
+
+    def _values(self, X: Data, team: Team) -> Matrix:
+        if isinstance(self.kernel, Linear | Precomputed):
+            if isinstance(self.kernel, Linear):
+                product = self.weights @ X.T
+            else:
+                product = self.coefficients @ X[:, self.support].T
+            product = product.toarray() if issparse(product) else product
+            return np.ascontiguousarray(product + self.intercepts[:, np.newaxis])
+        values = self._sum(self._points, X, team)
+        if not np.isfinite(values).all():  # rows far outside the training data
+            far = np.flatnonzero(~np.isfinite(values).all(axis=0))
+            values[:, far] = self._sum(self._prepare(np.float64), X[far], team)
+            if not np.isfinite(values).all():
+                raise ValueError(f"{self.kernel!r} overflows float64 on some rows of X.")
+        return values
+
+    def _sum(self, points: Points | None, X: Data, team: Team) -> Matrix:
+        n = X.shape[0]
+        values = self.intercepts[:, np.newaxis].repeat(n, axis=1)
+        if points:
+            rows, other = np.arange(len(self.support)), points.alike(X, team)
+            points.add_product(self._weights, rows, other, np.arange(n), values, team)
+        return values
+
+    def _prepare(self, precision: Precision) -> Points | None:
+        return self.kernel.prepare(self.vectors, precision, Team(1)) if len(self.support) else None
+
+    @functools.cached_property
+    def _points(self) -> Points | None:
+        return self._prepare(self.precision)
+
+    @functools.cached_property
+    def _weights(self) -> Weights:
+        table = self.coefficients
+        return Weights(np.array(table.data), table.indices.astype(np.intp), table.indptr.astype(np.intp))

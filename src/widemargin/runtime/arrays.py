@@ -1,0 +1,18 @@
+"""Names for the arrays that pass between layers."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector: TypeAlias = NDArray[np.float64]
+Matrix: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+
+Tile: TypeAlias = NDArray[Any]
+"""Values in the working precision."""
+
+Precision: TypeAlias = type[np.float32] | type[np.float64]
+
+Data: TypeAlias = Any
+"""One example a row: a numeric 2-D array, or a CSR matrix with sorted, distinct indices."""
