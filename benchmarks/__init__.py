@@ -1,0 +1,1 @@
+"""Time widemargin beside its peers, at checked accuracy."""

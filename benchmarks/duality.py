@@ -1,0 +1,110 @@
+"""An independent audit of a fitted model, from its public attributes and in float64.
+
+With g = Kβ, f = g + b and |w|² = β'g, a machine's objectives are
+
+    P = |w|²/2 + C Σ lossᵢ        D = y'β - ε Σ|βᵢ| - |w|²/2
+
+where the loss is (1 - yf)₊ with ε = 0 for classification, and (|y - f| - ε)₊ for regression.
+To audit another estimator, add its objectives to OBJECTIVES.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import is_classifier
+from sklearn.metrics.pairwise import pairwise_kernels
+
+from .datasets import Array, Features
+
+BLOCK_ENTRIES = 2**22  # kernel values held at once: memory against the speed of the product
+DENSE_SHARE = 0.01  # above this share of non-zeros, a dense product beats a sparse one
+ROUNDING = 1e-4  # the relative breach of a constraint that float32 arithmetic can explain
+
+
+@dataclass(frozen=True)
+class Machine:
+    """One two-class or regression machine, over the rows that it was trained on."""
+
+    y: Array
+    beta: Array
+    g: Array
+    bias: float
+
+
+def machines(model: Any, X: Features, y: Array) -> Iterator[Machine]:
+    """Split a model in scikit-learn's layout into its machines."""
+    coefficients = model.dual_coef_.toarray() if issparse(model.dual_coef_) else model.dual_coef_
+    betas = np.zeros((len(y), len(model.intercept_)))
+    problems = []
+    if is_classifier(model):
+        labels = np.searchsorted(model.classes_, y)
+        owners = labels[model.support_]
+        first_sign = -1.0 if len(model.classes_) == 2 else 1.0
+        for pair, (first, second) in enumerate(combinations(range(len(model.classes_)), 2)):
+            for owner, row in ((first, second - 1), (second, first)):
+                betas[model.support_[owners == owner], pair] = coefficients[row, owners == owner]
+            rows = np.flatnonzero((labels == first) | (labels == second))
+            problems.append((rows, np.where(labels[rows] == first, first_sign, -first_sign)))
+    else:
+        betas[model.support_, 0] = coefficients[0]
+        problems.append((np.arange(len(y)), y))
+
+    g = _expansion(model, X, betas[model.support_])
+    for index, (rows, targets) in enumerate(problems):
+        yield Machine(targets, betas[rows, index], g[rows, index], float(model.intercept_[index]))
+
+
+def relative_gap(model: Any, estimator: str, machine: Machine) -> float:
+    """(P - D) / P; infinite if β is infeasible, since D then bounds nothing."""
+    primal, dual = OBJECTIVES[estimator](model, machine)
+    return abs(primal - dual) / primal
+
+
+def _classification(model: Any, m: Machine) -> tuple[float, float]:
+    half_norm = m.beta @ m.g / 2
+    loss = np.maximum(1 - m.y * (m.g + m.bias), 0).sum()
+    feasible = _is_feasible(m.beta, np.minimum(model.C * m.y, 0), np.maximum(model.C * m.y, 0))
+    dual = m.y @ m.beta - half_norm
+    return float(half_norm + model.C * loss), float(dual) if feasible else -math.inf
+
+
+def _regression(model: Any, m: Machine) -> tuple[float, float]:
+    half_norm = m.beta @ m.g / 2
+    loss = np.maximum(np.abs(m.y - m.g - m.bias) - model.epsilon, 0).sum()
+    feasible = _is_feasible(m.beta, -model.C, model.C)
+    dual = m.y @ m.beta - model.epsilon * np.abs(m.beta).sum() - half_norm
+    return float(half_norm + model.C * loss), float(dual) if feasible else -math.inf
+
+
+OBJECTIVES: dict[str, Callable[[Any, Machine], tuple[float, float]]] = {
+    "SVC": _classification,
+    "SVR": _regression,
+}
+
+
+def _is_feasible(beta: Array, lower: Array | float, upper: Array | float) -> bool:
+    """Whether Σβ = 0 and lower ≤ β ≤ upper, up to rounding."""
+    slack = ROUNDING * (upper - lower)
+    in_box = np.all((lower - slack <= beta) & (beta <= upper + slack))
+    return bool(in_box and abs(beta.sum()) <= ROUNDING * np.abs(beta).sum())
+
+
+def _expansion(model: Any, X: Features, weights: Array) -> Array:
+    """K(X, support vectors) @ weights, a block of rows at a time."""
+    if issparse(X) and X.nnz > DENSE_SHARE * math.prod(X.shape):
+        X = X.toarray()
+    vectors = X[model.support_]
+    params = {"gamma": model.gamma, "degree": model.degree, "coef0": model.coef0}
+    step = max(1, BLOCK_ENTRIES // len(weights))
+    blocks = (
+        pairwise_kernels(
+            X[start : start + step], vectors, model.kernel, filter_params=True, **params
+        )
+        for start in range(0, X.shape[0], step)
+    )
+    return np.vstack([block @ weights for block in blocks])

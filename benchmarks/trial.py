@@ -1,0 +1,69 @@
+"""One library on one workload: times, memory and quality. Meant to run in its own process."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.metrics import accuracy_score, r2_score
+
+from .duality import machines, relative_gap
+from .libraries import Library
+from .meters import MemoryGauge, best_time
+from .workloads import Workload
+
+WARM_UP_ROWS = 1000  # enough to load compiled code and start threads, at little cost
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What was measured. Useful work is 2 x features x rows x support vectors."""
+
+    rows: int
+    features: int
+    support_vectors: int
+    fit_seconds: float
+    predict_seconds: float
+    one_row_seconds: float
+    fit_flops: float  # useful work, summed over machines
+    predict_flops: float  # useful work, for the distinct support vectors
+    data_mb: float  # one copy of the training features
+    peak_mb: float  # over fit and predict, beyond the imports, compiled code and data
+    gap: float  # the worst machine's relative duality gap
+    score: float  # accuracy or R² on the test rows
+
+
+def run_trial(library: Library, workload: Workload) -> Trial:
+    """Time the public `fit` and `predict`, then audit the model that was timed."""
+    exact = workload.load()
+    data = exact.mapped(lambda X: X.astype(library.dtype, copy=False))
+    few = data.sample(WARM_UP_ROWS)
+    library.estimator(workload).fit(few.X_train, few.y_train).predict(few.X_train)
+
+    gauge = MemoryGauge()
+    fit_seconds, model = best_time(
+        lambda: library.estimator(workload).fit(data.X_train, data.y_train)
+    )
+    predict_seconds, predictions = best_time(lambda: model.predict(data.X_test))
+    peak_mb = gauge.peak_megabytes()
+    one_row = data.X_test[:1]
+    one_row_seconds, _ = best_time(lambda: model.predict(one_row))
+
+    if getattr(model, "break_ties", False):  # score everyone under LIBSVM's rule for tied votes
+        predictions = model.set_params(break_ties=False).predict(data.X_test)
+    parts = list(machines(model, exact.X_train, exact.y_train))
+    rows, features = exact.X_train.shape
+    metric = accuracy_score if is_classifier(model) else r2_score
+    return Trial(
+        rows=rows,
+        features=features,
+        support_vectors=len(model.support_),
+        fit_seconds=fit_seconds,
+        predict_seconds=predict_seconds,
+        one_row_seconds=one_row_seconds,
+        fit_flops=2.0 * features * sum(len(m.y) * int(np.count_nonzero(m.beta)) for m in parts),
+        predict_flops=2.0 * features * len(exact.y_test) * len(model.support_),
+        data_mb=exact.megabytes,
+        peak_mb=peak_mb,
+        gap=float(np.max([relative_gap(model, workload.estimator, m) for m in parts])),
+        score=float(metric(exact.y_test, predictions)),
+    )
