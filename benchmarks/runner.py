@@ -2,6 +2,7 @@
 
 import json
 import sys
+from concurrent.futures.process import BrokenProcessPool
 from dataclasses import asdict
 from pathlib import Path
 
@@ -30,7 +31,10 @@ class Runner:
             if small_cache:
                 comparison.frugal = _run(self.ours.using(cache_size=SMALL_CACHE_MB), workload)
         for peer in self.peers:
-            comparison.peers[peer.name] = self._peer_trial(peer, workload)
+            try:
+                comparison.peers[peer.name] = self._peer_trial(peer, workload)
+            except (MemoryError, BrokenProcessPool) as error:  # a peer that crashes is no yardstick
+                print(f"failed with {error!r}", file=sys.stderr)
         return comparison
 
     def _peer_trial(self, peer: Library, workload: Workload) -> Trial:

@@ -8,10 +8,33 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from widemargin import kernels
-    from widemargin.estimators import SVC, SVR
+    from widemargin.estimators import (
+        LSSVC,
+        LSSVR,
+        SVC,
+        SVDD,
+        SVR,
+        NuSVC,
+        NuSVR,
+        OneClassSVM,
+        VirtualSVC,
+        image_shifts,
+    )
 
 __version__ = "0.1.0"
-__all__ = ["SVC", "SVR", "kernels"]
+__all__ = [
+    "LSSVC",
+    "LSSVR",
+    "SVC",
+    "SVDD",
+    "SVR",
+    "NuSVC",
+    "NuSVR",
+    "OneClassSVM",
+    "VirtualSVC",
+    "image_shifts",
+    "kernels",
+]
 
 _SUBMODULES = {"kernels"}
 

@@ -1,29 +1,36 @@
 """Support vector classification."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
 
-from widemargin.estimators.base import KernelEstimator
-from widemargin.estimators.inputs import check_labels, check_weights, class_factors
-from widemargin.gram import GramView
-from widemargin.machines.formulations import hinge
-from widemargin.machines.multiclass import SCHEMES, Binary
-from widemargin.machines.training import Machine, train
-from widemargin.runtime.arrays import Data, Vector
-from widemargin.runtime.parameters import FLAG, POSITIVE, Rule, one_of
+from widemargin.estimators.classifier import MarginClassifier
+from widemargin.gram import Gram
+from widemargin.machines.formulations import costs_of, hinge, nu_margin, squared
+from widemargin.machines.joint import CrammerSinger, Joint, WestonWatkins
+from widemargin.machines.multiclass import Dag, OneVsOne, OneVsRest, Scheme
+from widemargin.machines.training import Formulation, Machines
+from widemargin.runtime.arrays import Indices, Vector
+from widemargin.runtime.parameters import COST, SHARE, ParameterError, Rule, one_of
+
+SEPARATE: dict[str, type[Scheme]] = {"ovo": OneVsOne, "dag": Dag, "ovr": OneVsRest}
+SCHEMES = SEPARATE | {"crammer_singer": CrammerSinger, "weston_watkins": WestonWatkins}
 
 
-class SVC(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
+@dataclass(kw_only=True, eq=False, repr=False)
+class SVC(MarginClassifier):
     """Support vector classification: minimise |w|²/2 + C · Σ max(0, 1 - yᵢ f(xᵢ)).
 
     Parameters
     ----------
     C : float, default=1.0
-        The price of slack. A larger C fits the training rows more closely.
+        The price of slack. A larger C fits the training rows more closely. `np.inf` asks for a hard
+        margin, and raises ValueError if there is none.
+    loss : {"hinge", "squared_hinge"}, default="hinge"
+        Whether each slack is paid for as it is, or squared.
     kernel : {"linear", "poly", "rbf", "sigmoid", "precomputed"}, Kernel or callable, default="rbf"
         A callable takes two blocks of rows, and returns the matrix between them.
     degree : int, default=3
@@ -52,20 +59,29 @@ class SVC(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         Whether tied votes go to the larger summed margin, or, as in LIBSVM, to the first class.
     random_state : optional
         Accepted for scikit-learn's sake. A fit is deterministic.
-    multiclass : {"ovo", "ovr"}, default="ovo"
-        Train a machine for each pair of classes, or for each class against the rest.
+    multiclass : {"ovo", "dag", "ovr", "crammer_singer", "weston_watkins"}, default="ovo"
+        For more than two classes: a machine for each pair, read by votes or by elimination; one
+        for each class against the rest; or one of two problems that learn all classes jointly.
+    probability : bool, default=False
+        Whether to fit `predict_proba`. `predict` then returns the most probable class.
     n_jobs : int, optional
         Threads; by default all usable cores. The result is the same for any count.
 
     Attributes
     ----------
     classes_, class_weight_, support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_
-        As in scikit-learn. With `multiclass="ovr"`, `dual_coef_` has a row for each class.
+        As in scikit-learn. With a machine for each class, `dual_coef_` has a row for each.
     n_iter_ : ndarray of shape (n_machines,)
         Solver steps.
     duality_gap_ : ndarray of shape (n_machines,)
         (primal - dual) / primal, which bounds how far each objective is from its optimum. It is
         NaN for an indefinite kernel.
+    margin_ : ndarray of shape (n_machines,)
+        2 / |w|.
+    slack_ : ndarray of shape (n_samples,) or (n_samples, n_machines)
+        max(0, 1 - yᵢ f(xᵢ)) for each training row.
+    free_support_, bounded_support_ : ndarray of shape (n_SV,) or (n_SV, n_machines)
+        Which support vectors have a coefficient below its bound, and which at it.
     kernel_ : Kernel
         The kernel that was fitted.
 
@@ -76,97 +92,69 @@ class SVC(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
     (array([[1.]]), array([-1.]))
     """
 
+    C: float = 1.0
+    loss: str = "hinge"
+
     _rules: ClassVar[dict[str, Rule]] = {
-        **KernelEstimator._rules,
-        "C": POSITIVE,
-        "class_weight": one_of("balanced", None) | Rule("a dict", lambda v: isinstance(v, Mapping)),
-        "decision_function_shape": one_of("ovr", "ovo"),
-        "break_ties": FLAG,
+        **MarginClassifier._rules,
+        "C": COST,
+        "loss": one_of("hinge", "squared_hinge"),
         "multiclass": one_of(*SCHEMES),
     }
+    _schemes: ClassVar[dict[str, type[Scheme]]] = SCHEMES
+    _infeasible: ClassVar[str] = (
+        "the classes are not separable with this kernel, or only by a margin too thin for float64. "
+        "Use a finite C."
+    )
 
-    def __init__(
-        self,
-        *,
-        C: float = 1.0,
-        kernel: Any = "rbf",
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        shrinking: bool = True,
-        tol: float = 1e-3,
-        cache_size: float | None = None,
-        class_weight: Mapping[Any, float] | str | None = None,
-        verbose: bool | int = False,
-        max_iter: int = -1,
-        decision_function_shape: str = "ovr",
-        break_ties: bool = True,
-        random_state: Any = None,
-        multiclass: str = "ovo",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.C = C
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.shrinking = shrinking
-        self.tol = tol
-        self.cache_size = cache_size
-        self.class_weight = class_weight
-        self.verbose = verbose
-        self.max_iter = max_iter
-        self.decision_function_shape = decision_function_shape
-        self.break_ties = break_ties
-        self.random_state = random_state
-        self.multiclass = multiclass
-        self.n_jobs = n_jobs
+    def _formulation(self) -> Formulation:
+        C = self.C
+        if self.loss == "hinge":
+            return lambda signs, weights: hinge(signs, costs_of(C, weights))
+        if issubclass(self._many_classes, Joint):
+            raise ParameterError(f"multiclass={self.multiclass!r} takes only loss='hinge'.")
+        return lambda signs, weights: squared(hinge(signs, costs_of(C, weights)))
 
-    def _train(self, gram: GramView, signs: Vector, weights: Vector) -> Machine:
-        return train(gram, hinge(signs, self.C * weights), self._settings)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to rows `X` and labels `y`. A row of weight k counts as k copies of it."""
-        X = self._begin(X)
-        classes, labels = check_labels(self, y, X.shape[0])
-        weights = check_weights(sample_weight, len(labels))
-        totals = np.bincount(labels, weights)
-        factors = class_factors(self.class_weight, classes, totals)
-        present = totals * factors > 0
-        if (count := np.count_nonzero(present)) < 2:
-            why = "" if len(classes) < 2 else " with weight above zero"
-            raise ValueError(f"The number of classes has to be greater than one; got {count} class{why}.")
-        scheme = (Binary if len(classes) == 2 else SCHEMES[self.multiclass])(present)
-        costs = weights * factors[labels]
-        kept = costs.nonzero()[0]
-        used = labels[kept]
-        order = used.argsort(kind="stable")
-        self._fit(X, weights, kept, lambda gram: scheme.fit(gram, used, costs[kept], self._train), order)
-        self.classes_, self.class_weight_ = classes, factors
-        self._scheme, self._support_labels = scheme, labels[self._expansion.support]
-        return self
+@dataclass(kw_only=True, eq=False, repr=False)
+class NuSVC(MarginClassifier):
+    """Support vector classification in which `nu` takes the place of C.
 
-    def decision_function(self, X: Any) -> NDArray[np.float64]:
-        """For two classes, f(x), which is positive in favour of `classes_[1]`.
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At most this share of the rows is inside the margin, and at least this share are support
+        vectors. It can be no more than twice the smaller class's share of each machine's rows.
+    multiclass : {"ovo", "dag", "ovr"}, default="ovo"
+        As in `SVC`, which also explains the other parameters and the attributes.
 
-        For more, a column for each class or each pair, as `decision_function_shape` says.
-        """
-        read = "pairwise" if self.decision_function_shape == "ovo" else "scores"
-        return np.asarray(self._evaluate(X, lambda values: getattr(self._scheme, read)(values)))
+    Examples
+    --------
+    >>> NuSVC(nu=0.5, kernel="linear").fit([[0], [1], [3], [4]], [0, 0, 1, 1]).predict([[2.5]])
+    array([1])
+    """
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """The class of each row."""
-        winners = self._evaluate(X, lambda values: self._scheme.winners(values, self.break_ties))
-        return np.asarray(self.classes_[winners])
+    nu: float = 0.5
 
-    @property
-    def n_support_(self) -> NDArray[np.int32]:
-        """The number of support vectors in each class."""
-        self._fitted  # noqa: B018 (raises if there is no fit)
-        return np.bincount(self._support_labels, minlength=len(self.classes_)).astype(np.int32)
+    _rules: ClassVar[dict[str, Rule]] = {
+        **MarginClassifier._rules,
+        "nu": SHARE,
+        "multiclass": one_of(*SEPARATE),
+    }
+    _schemes: ClassVar[dict[str, type[Scheme]]] = SEPARATE
 
-    @property
-    def dual_coef_(self) -> Data:
-        """The support vectors' coefficients, in scikit-learn's layout."""
-        coefficients = self._fitted.coefficients
-        return self._shown(self._scheme.dual_coef(coefficients, self._support_labels))
+    def _formulation(self) -> Formulation:
+        nu = self.nu
+        return lambda signs, weights: nu_margin(signs, weights, nu)
+
+    def _train(self, gram: Gram, labels: Indices, weights: Vector) -> Sequence[Machines]:
+        totals = np.bincount(labels, weights, len(self.classes_))[self._scheme.present]
+        rivals = totals.sum() - totals.min() if self.multiclass == "ovr" else totals.max()
+        largest = 2 * totals.min() / (totals.min() + rivals) * (1 + 1e-12)
+        if self.nu > largest:
+            unit = 10.0 ** (math.floor(math.log10(largest)) - 5)
+            raise ValueError(
+                f"The specified nu is infeasible: got {self.nu}, but the sizes of the classes allow "
+                f"at most nu={largest // unit * unit:.6g}. Lower nu, or balance with class_weight."
+            )
+        return super()._train(gram, labels, weights)

@@ -6,7 +6,7 @@ small fit. So input that is plainly in order skips them.
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,13 +15,16 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from widemargin.kernels.base import canonical
+from widemargin.kernels.base import Kernel, canonical
+from widemargin.kernels.external import Function, holds_objects
 from widemargin.runtime.arrays import Data, Indices, Vector
+from widemargin.runtime.parameters import Rule, one_of
 
 KEPT_DTYPES = [np.float64, np.float32, np.int64, np.int32, np.int16, np.int8, np.uint8, np.bool_]
 """These convert to float64 a chunk at a time, so the whole input is never copied."""
 
 FEW_CLASSES = 10
+CLASS_WEIGHT = one_of("balanced", None) | Rule("a dict", lambda value: isinstance(value, Mapping))
 
 
 def _is_plain(values: Any, ndim: int) -> bool:
@@ -42,6 +45,23 @@ def check_rows(estimator: Any, X: Any, *, reset: bool) -> Data:
             return X
     X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=KEPT_DTYPES)
     return canonical(X) if issparse(X) else X
+
+
+def check_examples(estimator: Any, kernel: Any, X: Any, *, reset: bool) -> Data:
+    """As `check_rows`, unless the kernel takes strings, or is a function and is given objects."""
+    if callable(kernel) and not isinstance(kernel, Kernel):
+        kernel = Function(kernel)
+    if isinstance(kernel, Function):
+        objects = holds_objects(X) if reset else not hasattr(estimator, "n_features_in_")
+    else:
+        objects = isinstance(kernel, Kernel) and kernel.takes_text
+    if not objects:
+        return check_rows(estimator, X, reset=reset)
+    for name in ("n_features_in_", "feature_names_in_") if reset else ():
+        vars(estimator).pop(name, None)
+    if not len(X := kernel.check(X) if kernel.takes_text else np.fromiter(X, object)):
+        raise ValueError("X is empty, and at least one example is required.")
+    return X
 
 
 def _check_column(estimator: Any, y: Any, n: int, dtype: Any) -> NDArray[Any]:
@@ -88,7 +108,34 @@ def check_weights(sample_weight: Any, n: int) -> Vector:
     return np.asarray(weights)
 
 
-def class_factors(class_weight: Any, classes: NDArray[Any], totals: Vector) -> Vector:
+class Classes(NamedTuple):
+    """A classifier's checked labels and weights."""
+
+    names: NDArray[Any]
+    labels: Indices
+    weights: Vector
+    factors: Vector
+    """What `class_weight` makes of each class."""
+    present: NDArray[np.bool_]
+    """Whether each class has any weight."""
+
+
+def check_classes(estimator: Any, y: Any, sample_weight: Any, n: int) -> Classes:
+    """The labels and weights of `n` rows, in which at least two classes count."""
+    names, labels = check_labels(estimator, y, n)
+    weights = check_weights(sample_weight, n)
+    totals = np.bincount(labels, weights)
+    factors = _class_factors(estimator.class_weight, names, totals)
+    present = totals * factors > 0
+    if (count := np.count_nonzero(present)) < 2:
+        why = "" if len(names) < 2 else " with weight above zero"
+        raise ValueError(
+            f"The number of classes has to be greater than one; got {count} class{why}."
+        )
+    return Classes(names, labels, weights, factors, present)
+
+
+def _class_factors(class_weight: Any, classes: NDArray[Any], totals: Vector) -> Vector:
     """The factor on each class's weights, given their `totals` before it."""
     if not isinstance(class_weight, Mapping):
         factors = np.ones(len(classes))

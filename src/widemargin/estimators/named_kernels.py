@@ -11,7 +11,8 @@ from widemargin.runtime.team import Team
 from widemargin.tiles.moments import column_moments
 
 KERNEL_RULES = {
-    "kernel": one_of("linear", "poly", "rbf", "sigmoid", "precomputed") | Rule("a callable", callable),
+    "kernel": one_of("linear", "poly", "rbf", "sigmoid", "precomputed")
+    | Rule("a callable", callable),
     "gamma": one_of("scale", "auto") | NOT_NEGATIVE,
     "degree": WHOLE,
     "coef0": FINITE,

@@ -1,6 +1,7 @@
 """Support vector regression."""
 
-import dataclasses
+from abc import abstractmethod
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,19 +10,63 @@ from sklearn.base import RegressorMixin
 from widemargin.estimators.base import KernelEstimator
 from widemargin.estimators.inputs import check_targets, check_weights
 from widemargin.gram import Gram, GramView
-from widemargin.machines.formulations import tube
-from widemargin.machines.training import Machine, train
+from widemargin.machines.formulations import costs_of, nu_tube, squared, tube
+from widemargin.machines.training import Batch, Formulation, Machines, Trainer
 from widemargin.runtime.arrays import Vector
-from widemargin.runtime.parameters import NOT_NEGATIVE, POSITIVE, Rule
+from widemargin.runtime.parameters import COST, NOT_NEGATIVE, POSITIVE, SHARE, Rule, one_of
 
 
-class SVR(RegressorMixin, KernelEstimator):  # type: ignore[misc]
+class KernelRegressor(RegressorMixin, KernelEstimator):  # type: ignore[misc]
+    """A regressor with one machine."""
+
+    @abstractmethod
+    def _formulation(self) -> Formulation:
+        """The dual for targets and weights."""
+
+    def _train(self, gram: GramView, batch: Batch) -> Machines:
+        return Trainer(self._formulation(), self._settings(len(gram.rows)))(gram, batch)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to rows `X` and targets `y`. A row of weight k counts as k copies of it."""
+        X = self._begin(X)
+        targets = check_targets(self, y, X.shape[0])
+        weights = check_weights(sample_weight, len(targets))
+        kept = weights.nonzero()[0]
+        middle = np.sort(targets[kept])[len(kept) // 2]  # an offset would cost the gradient digits
+        batch = Batch.on_all_rows(targets[kept] - middle, weights[kept])
+
+        def train(gram: Gram) -> list[Machines]:
+            (machine,) = gram.map(lambda _, view: self._train(view, batch), [batch.members[0]])
+            return [replace(machine, intercepts=machine.intercepts + middle)]
+
+        self._fit = self._solve(X, weights, kept, train)
+        return self
+
+    def predict(self, X: Any) -> Vector:
+        """f(x) for each row."""
+        return np.asarray(self._evaluate(X, lambda values: values[0]))
+
+    def distance_to_boundary(self, X: Any, y: Any) -> Vector:
+        """|y - f(x)| / √(1 + |w|²): how far each point (x, y) is from the fitted surface."""
+        fitted = self.predict(X)
+        return np.abs(check_targets(self, y, len(fitted)) - fitted) / self._slant
+
+    @property
+    def _slant(self) -> float:
+        return float(np.hypot(1, self._fitted.norms[0]))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SVR(KernelRegressor):
     """Support vector regression: minimise |w|²/2 + C · Σ max(0, |yᵢ - f(xᵢ)| - epsilon).
 
     Parameters
     ----------
     C : float, default=1.0
-        The price of each unit by which a row lies outside the tube.
+        The price of each unit by which a row lies outside the tube. `np.inf` asks for a hard tube,
+        and raises ValueError if there is none.
+    loss : {"epsilon_insensitive", "squared_epsilon_insensitive"}, default="epsilon_insensitive"
+        Whether each slack is paid for as it is, or squared.
     epsilon : float, default=0.1
         The tube's half-width, in the target's units.
     kernel, degree, gamma, coef0, tol, shrinking, cache_size, verbose, max_iter, n_jobs
@@ -31,8 +76,10 @@ class SVR(RegressorMixin, KernelEstimator):  # type: ignore[misc]
     ----------
     support_, support_vectors_, n_support_, dual_coef_, intercept_, coef_, n_iter_
         As in scikit-learn.
-    duality_gap_, kernel_
+    duality_gap_, margin_, slack_, free_support_, bounded_support_, kernel_
         As in `SVC`.
+    tube_margin_ : float
+        epsilon / √(1 + |w|²): the tube's half-width, measured at right angles to it.
 
     Examples
     --------
@@ -40,63 +87,71 @@ class SVR(RegressorMixin, KernelEstimator):  # type: ignore[misc]
     array([2.5])
     """
 
+    C: float = 1.0
+    epsilon: float = 0.1
+    loss: str = "epsilon_insensitive"
+
     _rules: ClassVar[dict[str, Rule]] = {
         **KernelEstimator._rules,
-        "C": POSITIVE,
+        "C": COST,
         "epsilon": NOT_NEGATIVE,
+        "loss": one_of("epsilon_insensitive", "squared_epsilon_insensitive"),
     }
+    _infeasible: ClassVar[str] = (
+        "no function of this kernel that float64 can represent stays within epsilon of every "
+        "target. Use a finite C, or a larger epsilon."
+    )
 
-    def __init__(
-        self,
-        *,
-        kernel: Any = "rbf",
-        degree: int = 3,
-        gamma: float | str = "scale",
-        coef0: float = 0.0,
-        tol: float = 1e-3,
-        C: float = 1.0,
-        epsilon: float = 0.1,
-        shrinking: bool = True,
-        cache_size: float | None = None,
-        verbose: bool | int = False,
-        max_iter: int = -1,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.tol = tol
-        self.C = C
-        self.epsilon = epsilon
-        self.shrinking = shrinking
-        self.cache_size = cache_size
-        self.verbose = verbose
-        self.max_iter = max_iter
-        self.n_jobs = n_jobs
+    def _formulation(self) -> Formulation:
+        C, epsilon = self.C, self.epsilon
+        if self.loss == "epsilon_insensitive":
+            return lambda targets, weights: tube(targets, costs_of(C, weights), epsilon)
+        return lambda targets, weights: squared(tube(targets, costs_of(C, weights), epsilon))
 
-    def _train(self, gram: GramView, targets: Vector, weights: Vector) -> Machine:
-        return train(gram, tube(targets, self.C * weights, self.epsilon), self._settings)
+    @property
+    def tube_margin_(self) -> float:
+        """epsilon / √(1 + |w|²)."""
+        return self.epsilon / self._slant
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to rows `X` and targets `y`. A row of weight k counts as k copies of it."""
-        X = self._begin(X)
-        targets = check_targets(self, y, X.shape[0])
-        weights = check_weights(sample_weight, len(targets))
-        kept = weights.nonzero()[0]
-        middle = np.sort(targets[kept])[len(kept) // 2]  # an offset would cost the gradient digits
 
-        def fit_one(_: int, view: GramView) -> Machine:
-            machine = self._train(view, targets[kept] - middle, weights[kept])
-            return dataclasses.replace(machine, intercept=machine.intercept + middle)
+@dataclass(kw_only=True, eq=False, repr=False)
+class NuSVR(KernelRegressor):
+    """Support vector regression in which `nu` takes the place of epsilon.
 
-        def fit_all(gram: Gram) -> list[Machine]:
-            return gram.map(fit_one, [np.arange(len(kept))])
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At most this share of the rows is outside the tube, and at least this share are support
+        vectors.
+    C : float, default=1.0
+        As in `SVR`, which also explains the other parameters and attributes. It must be finite.
 
-        self._fit(X, weights, kept, fit_all)
-        self.n_iter_ = int(self.n_iter_[0])
-        return self
+    Attributes
+    ----------
+    epsilon_ : float
+        The half-width of the tube that the fit chose.
 
-    def predict(self, X: Any) -> Vector:
-        """f(x) for each row."""
-        return np.asarray(self._evaluate(X, lambda values: values[0]))
+    Examples
+    --------
+    >>> NuSVR(kernel="linear", C=10).fit([[0], [1], [2]], [0, 1, 2]).predict([[4]]).round(6)
+    array([4.])
+    """
+
+    nu: float = 0.5
+    C: float = 1.0
+
+    _rules: ClassVar[dict[str, Rule]] = {**KernelEstimator._rules, "C": POSITIVE, "nu": SHARE}
+
+    def _formulation(self) -> Formulation:
+        C, nu = self.C, self.nu
+        return lambda targets, weights: nu_tube(targets, C * weights, nu)
+
+    @property
+    def epsilon_(self) -> float:
+        """The half-width of the tube that the fit chose."""
+        return max(0.0, -float(self._fitted.widths[0]))
+
+    @property
+    def tube_margin_(self) -> float:
+        """epsilon_ / √(1 + |w|²)."""
+        return self.epsilon_ / self._slant

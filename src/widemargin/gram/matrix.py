@@ -8,6 +8,7 @@ import numpy as np
 
 from widemargin.gram.view import GramView, Workspace
 from widemargin.kernels.base import Kernel
+from widemargin.kernels.mercer import examine
 from widemargin.kernels.points import Points
 from widemargin.runtime.arrays import Data, Indices, Precision
 from widemargin.runtime.memory import kernel_budget
@@ -17,6 +18,9 @@ R = TypeVar("R")
 
 SMALL = 1000
 """Up to this many rows, float32 would save too little to be worth its rounding."""
+
+WORTH_THREADS = 2e6
+"""Cycles of kernel values in all the subsets, below which threads would only queue for the GIL."""
 
 SINGLE_RANGE = 1e-12, 1e12
 """Sizes of kernel values that float32 can square and sum."""
@@ -37,7 +41,9 @@ class Gram:
     `cache_size` bounds, in MB, the kernel values that all threads hold together.
     """
 
-    def __init__(self, kernel: Kernel, X: Data, team: Team, cache_size: float | None = None) -> None:
+    def __init__(
+        self, kernel: Kernel, X: Data, team: Team, cache_size: float | None = None
+    ) -> None:
         self.kernel, self.X, self.team = kernel, X, team
         n = X.shape[0]
         self._budget = kernel_budget(cache_size, need=64 * n * n)
@@ -69,14 +75,17 @@ class Gram:
         longest = max(map(len, subsets), default=0)
         share_rows = all(rows is subsets[0] for rows in subsets) and Workspace.caches(points)
         width = 1
-        if len(subsets) > 1 and self.kernel.reentrant and not share_rows:
+        work_in_all = sum(len(rows) for rows in subsets) * longest * (points.cost + 1)
+        if len(subsets) > 1 and not share_rows and work_in_all > WORTH_THREADS:
             width = min(self.team.size, len(subsets), Workspace.how_many(self._budget, longest))
         idle = [Workspace(self._budget, width, longest) for _ in range(width)]
         order = sorted(range(len(subsets)), key=lambda k: -len(subsets[k]))
 
         def run(k: int) -> R:
             workspace = idle.pop()
-            result = work(k, GramView(self.points, self.precision, subsets[k], workspace, self.team))
+            result = work(
+                k, GramView(self.points, self.precision, subsets[k], workspace, self.team)
+            )
             idle.append(workspace)
             return result
 
@@ -99,10 +108,9 @@ class Gram:
         n, points = self.X.shape[0], self.points(np.float64)
         rows = np.arange(0, n, -(-n // PROBE_ROWS))
         K = points.block(rows, points, rows, self.team)
-        if (asymmetry := np.abs(K - K.T).max()) > PROBE_NOISE * np.abs(K).max():
+        if not (check := examine(K, PROBE_NOISE)).symmetric:
             raise ValueError(
-                f"The kernel is not symmetric: k(x, z) and k(z, x) differ by up to {asymmetry:.3g}. "
+                f"The kernel is not symmetric: k(x, z) and k(z, x) differ by up to {check.asymmetry:.3g}. "
                 "Use the mean of the two."
             )
-        spectrum = np.linalg.eigvalsh(K)
-        return bool(min(spectrum[0], points.diagonal.min()) >= -PROBE_NOISE * abs(spectrum[-1]))
+        return bool(check and points.diagonal.min() >= -PROBE_NOISE * np.abs(K).max())

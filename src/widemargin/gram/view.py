@@ -8,7 +8,7 @@ import numpy as np
 
 from widemargin.gram.cache import RowCache
 from widemargin.kernels.points import Points
-from widemargin.runtime.arrays import Indices, Precision, Tile, Vector
+from widemargin.runtime.arrays import Indices, Precision, Tile, Vector, nonzero_rows
 from widemargin.runtime.team import ALIGNMENT, Team
 from widemargin.tiles.sweep import Weights, add_stored_product, gather
 
@@ -34,14 +34,15 @@ class Workspace:
     def __init__(self, budget: int, count: int, longest: int) -> None:
         self.block_limit = self._block_limit(budget, longest)
         self.block = np.empty(self.block_limit * _pitch(self.block_limit))
-        self._spare = min(budget // count - BLOCK_BYTES * self.block_limit**2, 8 * longest**2)
+        self.share = budget // count
+        self._spare = min(self.share - BLOCK_BYTES * self.block_limit**2, 32 * longest**2)
         self._cache: RowCache | None = None
 
     @staticmethod
     def _block_limit(budget: int, longest: int) -> int:
         """The count of threads plays no part here, because the size of blocks steers the solver."""
         affordable = max(math.isqrt(budget // (2 * BLOCK_BYTES)), SMALLEST_BLOCK)
-        return min(affordable, LARGEST_BLOCK, max(longest, 1))
+        return min(affordable, LARGEST_BLOCK, max(2 * longest, 1))  # a row may have two variables
 
     @classmethod
     def how_many(cls, budget: int, longest: int) -> int:
@@ -79,6 +80,8 @@ class GramView:
     ) -> None:
         self._prepare, self.rows, self._workspace, self._team = prepare, rows, workspace, team
         self.block_limit = workspace.block_limit
+        self.spare_values = workspace.share // 8
+        """How many float64 values a solver may hold, if it takes no blocks and keeps no rows."""
         self._use(precision)
 
     def _use(self, precision: Precision) -> None:
@@ -90,6 +93,17 @@ class GramView:
     def refine(self) -> None:
         """Work in float64 from now on."""
         self._use(np.float64)
+
+    def subset(self, members: Indices) -> "GramView":
+        """The view on some of these rows. Negative members are padding, and are left out."""
+        rows = self.rows[members[members >= 0]]
+        if np.array_equal(rows, self.rows):
+            return self
+        return GramView(self._prepare, self.precision, rows, self._workspace, self._team)
+
+    def spare_block(self, size: int) -> Tile:
+        """Room for one more block."""
+        return np.zeros((size, _pitch(size)), self.precision)
 
     def block(self, members: Indices) -> Tile:
         """K[members, members], padded with zeros to whole SIMD vectors. The next call reuses it."""
@@ -107,15 +121,29 @@ class GramView:
             points.fill(rows[places], points, rows, out, places, self._team)
         return out
 
-    def add_product(self, out: Vector, rows: Indices, columns: Indices, weights: Vector) -> None:
-        """out += K[rows, columns] @ weights."""
-        if not (len(rows) and len(columns)):
-            return
-        sums, cache, team = out[np.newaxis], self._cache, self._team
-        if cache and (slots := cache.fetch(columns, len(rows), team)) is not None:
-            add_stored_product(cache.values, slots, rows, Weights.of(weights), sums, team)
-        else:
-            self._compute(self._points, out, rows, columns, weights)
+    def rectangle(self, rows: Indices, columns: Indices) -> Tile:
+        """A new array of K[rows, columns]."""
+        return self._points.block(self.rows[rows], self._points, self.rows[columns], self._team)
+
+    def add_product(
+        self, out: Vector, rows: Indices, columns: Indices, weights: Vector, *, keep: bool = True
+    ) -> None:
+        """out += K[rows, columns] @ weights, for a vector or a matrix of weights.
+
+        Unless `keep` is false, the kernel values may be cached.
+        """
+        self._add(self._points, self._cache if keep else None, out, rows, columns, weights)
+
+    def add_changes(self, out: Vector, rows: Indices, weights: Vector) -> None:
+        """out += K[rows] @ weights, at a cost only for the weights that are not zero."""
+        columns = nonzero_rows(weights)
+        self.add_product(out, rows, columns, weights[columns])
+
+    def multiply(self, out: Vector, weights: Vector) -> None:
+        """out = K @ weights. Both may have padding."""
+        n = len(self.rows)
+        out[:] = 0
+        self.add_changes(out[:n], np.arange(n), weights[:n])
 
     def rounding(self, rows: Indices, product: Vector, weights: Vector) -> float:
         """How far `product` is from K[rows] @ weights in float64, on a sample of the rows.
@@ -126,8 +154,8 @@ class GramView:
         if len(rows) > AUDIT_ROWS:
             sizes = self._points.magnitudes[self.rows[rows]]
             sample = np.concatenate([sample, np.argpartition(sizes, -AUDIT_ROWS)[-AUDIT_ROWS:]])
-        error, support = -product[sample], np.flatnonzero(weights)
-        self._compute(self._prepare(np.float64), error, rows[sample], support, weights[support])
+        error, support = -product[sample], nonzero_rows(weights)
+        self._add(self._prepare(np.float64), None, error, rows[sample], support, weights[support])
         return float(np.abs(error).max())
 
     @property
@@ -135,8 +163,22 @@ class GramView:
         """K[i, i] for each row."""
         return self._points.diagonal[self.rows]
 
-    def _compute(
-        self, points: Points, out: Vector, rows: Indices, columns: Indices, weights: Vector
+    def _add(
+        self,
+        points: Points,
+        cache: RowCache | None,
+        out: Vector,
+        rows: Indices,
+        columns: Indices,
+        weights: Vector,
     ) -> None:
-        left, right = self.rows[columns], self.rows[rows]
-        points.add_product(Weights.of(weights), left, points, right, out[np.newaxis], self._team)
+        if not (len(rows) and len(columns)):
+            return
+        table, team = Weights.of(weights), self._team
+        sums = out[np.newaxis] if out.ndim == 1 else np.ascontiguousarray(out.T)
+        if cache and (slots := cache.fetch(columns, len(rows), team)) is not None:
+            add_stored_product(cache.values, slots, rows, table, sums, team)
+        else:
+            points.add_product(table, self.rows[columns], points, self.rows[rows], sums, team)
+        if out.ndim > 1:
+            out[:] = sums.T

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import threading
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -9,13 +10,25 @@ import numpy as np
 from scipy.sparse import issparse
 
 from widemargin.kernels.base import Kernel
-from widemargin.kernels.points import TILE_VALUES, Points
+from widemargin.kernels.points import Points, TiledPoints
 from widemargin.runtime.arrays import Data, Indices, Matrix, Precision, Tile, Vector
 from widemargin.runtime.team import Team
 from widemargin.tiles.sweep import Weights, add_stored_product
 
 DIAGONAL_BLOCK = 64
 """Rows in each square block that is computed for its diagonal: more waste, or more calls."""
+
+_ONE_AT_A_TIME = threading.RLock()
+
+
+def holds_objects(X: Any) -> bool:
+    """Whether these examples are something other than rows of numbers, such as strings."""
+    if hasattr(X, "shape"):
+        return len(X.shape) == 1 and np.asarray(X).dtype.kind in "OSUT"
+    try:
+        return np.asarray(X).dtype.kind not in "biuf"
+    except ValueError:  # sequences of unequal lengths
+        return True
 
 
 def _dense(values: Any) -> Matrix:
@@ -31,16 +44,16 @@ class Function(Kernel):
     def prepare(self, X: Data, precision: Precision, team: Team) -> Points:
         return _FunctionPoints(self.function, X)
 
+    def check(self, X: Any) -> Data:
+        """Rows of numbers as for any kernel, and other examples as an array of objects."""
+        return np.fromiter(X, object) if holds_objects(X) else super().check(X)
+
     @property
     def definite(self) -> None:
         return None
 
-    @property
-    def reentrant(self) -> bool:
-        return False
 
-
-class _FunctionPoints(Points):
+class _FunctionPoints(TiledPoints):
     cost = 100.0
 
     def __init__(self, function: Callable[[Any, Any], Any], X: Data) -> None:
@@ -55,16 +68,12 @@ class _FunctionPoints(Points):
         parts = np.split(everything, everything[DIAGONAL_BLOCK::DIAGONAL_BLOCK])
         return np.concatenate([self._call(part, self, part).diagonal() for part in parts])
 
-    def fill(
-        self, rows: Indices, other: Self, columns: Indices, out: Tile, slots: Indices, team: Team
-    ) -> None:
-        step = max(TILE_VALUES // max(len(rows), 1), 1)
-        for start in range(0, len(columns) if len(rows) else 0, step):
-            part = columns[start : start + step]
-            out[slots, start : start + len(part)] = other._call(part, self, rows).T
+    def tile(self, rows: Indices, other: Self, columns: Indices, team: Team) -> Tile:
+        return other._call(columns, self, rows).T.copy()  # as in scikit-learn, new rows come first
 
     def _call(self, rows: Indices, other: Self, columns: Indices) -> Matrix:
-        values = _dense(self._function(self._take(rows), other._take(columns)))
+        with _ONE_AT_A_TIME:  # a user's function need not be safe in threads
+            values = _dense(self._function(self._take(rows), other._take(columns)))
         if values.shape != (shape := (len(rows), len(columns))):
             raise ValueError(f"The kernel function must return shape {shape}, not {values.shape}.")
         if not np.isfinite(values).all():
@@ -73,7 +82,7 @@ class _FunctionPoints(Points):
 
     def _take(self, rows: Indices) -> Data:
         part = self._X[rows]
-        return part.astype(float, copy=False) if part.dtype.kind in "biuf" else part
+        return part.tolist() if part.dtype == object else part.astype(float, copy=False)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,15 +92,12 @@ class Precomputed(Kernel):
     def prepare(self, X: Data, precision: Precision, team: Team) -> Points:
         return _MatrixPoints(X)
 
-    def restrict(self, X: Data, rows: Indices) -> Data:
-        return X[np.ix_(rows, rows)]
-
     @property
     def definite(self) -> None:
         return None
 
 
-class _MatrixPoints(Points):
+class _MatrixPoints(TiledPoints):
     cost = 2.0
 
     def __init__(self, matrix: Data) -> None:
@@ -104,10 +110,8 @@ class _MatrixPoints(Points):
     def diagonal(self) -> Vector:
         return _dense(self._matrix.diagonal())
 
-    def fill(
-        self, rows: Indices, other: Self, columns: Indices, out: Tile, slots: Indices, team: Team
-    ) -> None:
-        out[slots, : len(columns)] = _dense(self._matrix[np.ix_(rows, columns)])
+    def tile(self, rows: Indices, other: Self, columns: Indices, team: Team) -> Tile:
+        return _dense(self._matrix[np.ix_(rows, columns)])
 
     def add_product(
         self,

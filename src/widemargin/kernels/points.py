@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from widemargin.runtime.arrays import Data, Indices, Matrix, Precision, Tile, Vector
-from widemargin.runtime.team import Team
+from widemargin.runtime.team import ALIGNMENT, Team
 from widemargin.tiles.sweep import Weights, add_stored
 
 TILE_VALUES = 2**18
@@ -59,7 +59,61 @@ class Points(ABC):
         team: Team,
     ) -> None:
         """sums += weights @ k(self[rows], other[columns]), for a C-ordered `sums`."""
-        step, slots = max(TILE_VALUES // max(len(rows), 1), 64), np.arange(len(rows))
-        for start in range(0, len(columns), step):
-            tile = self.block(rows, other, columns[start : start + step], team)
-            add_stored(tile, slots, np.arange(tile.shape[1]), weights, sums, start)
+
+        def add(part: slice) -> None:
+            tile = self.block(rows, other, columns[part], team)
+            add_stored(
+                tile, np.arange(len(rows)), np.arange(tile.shape[1]), weights, sums, part.start
+            )
+
+        team.map(add, _parts(len(columns), len(rows)))
+
+
+def _parts(count: int, breadth: int) -> list[slice]:
+    """Slices of `count` lines, each `breadth` values long, that make one tile each."""
+    step = max(TILE_VALUES // max(breadth, 1) // ALIGNMENT, 1) * ALIGNMENT
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+
+
+class TiledPoints(Points):
+    """Points whose values NumPy makes, one temporary tile at a time."""
+
+    @abstractmethod
+    def tile(self, rows: Indices, other: Self, columns: Indices, team: Team) -> Tile:
+        """A new array of k(self[rows], other[columns]), which is never empty."""
+
+    def fill(
+        self, rows: Indices, other: Self, columns: Indices, out: Tile, slots: Indices, team: Team
+    ) -> None:
+        def fill_part(part: slice) -> None:
+            out[slots, part] = self.tile(rows, other, columns[part], team)
+
+        team.map(fill_part, _parts(len(columns), len(rows)) if len(rows) else [])
+
+    def block(self, rows: Indices, other: Self, columns: Indices, team: Team) -> Tile:
+        if 0 < len(rows) * len(columns) <= TILE_VALUES:
+            return np.ascontiguousarray(self.tile(rows, other, columns, team))
+        return super().block(rows, other, columns, team)
+
+
+class WrappedPoints(Points):
+    """Points that are `inner` ones under another description."""
+
+    def __init__(self, inner: Points) -> None:
+        self.inner, self.precision, self.cost = inner, inner.precision, inner.cost
+
+    def fill(
+        self, rows: Indices, other: Self, columns: Indices, out: Tile, slots: Indices, team: Team
+    ) -> None:
+        self.inner.fill(rows, other.inner, columns, out, slots, team)
+
+    def add_product(
+        self,
+        weights: Weights,
+        rows: Indices,
+        other: Self,
+        columns: Indices,
+        sums: Matrix,
+        team: Team,
+    ) -> None:
+        self.inner.add_product(weights, rows, other.inner, columns, sums, team)

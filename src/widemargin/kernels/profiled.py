@@ -1,4 +1,4 @@
-"""Kernels that are a formula of an inner product or of a square distance."""
+"""Kernels that are a formula of one number, which two rows make by a primitive."""
 
 import dataclasses
 import functools
@@ -12,7 +12,7 @@ from widemargin.kernels.points import Points
 from widemargin.runtime.arrays import Data, Indices, Matrix, Precision, Tile, Vector
 from widemargin.runtime.lanes import WIDE_BYTES
 from widemargin.runtime.team import Team
-from widemargin.tiles.profile import Profile, compile_formula
+from widemargin.tiles.profile import Fold, Primitive, Profile, compile_fold, compile_formula
 from widemargin.tiles.rows import Frame, Rows
 from widemargin.tiles.sweep import Weights, sweep
 
@@ -24,13 +24,13 @@ _NO_SLOTS, _NO_SUMS, _NO_WEIGHTS = np.arange(0), np.empty((0, 0)), Weights.of(np
 
 @dataclasses.dataclass(frozen=True)
 class ProfiledKernel(Kernel):
-    """k(x, z) = formula(t), where t is rate·|x - z|² if `of_distance`, and otherwise rate·⟨x, z⟩.
+    """k(x, z) = formula(t), where t is the `primitive` of scale·x and scale·z.
 
     The formula is written once, with arithmetic and the functions of `runtime.elementary`. It is
     compiled for SIMD lanes, and also runs as it stands on arrays.
     """
 
-    of_distance: ClassVar[bool] = False
+    primitive: ClassVar[Primitive | Fold] = Primitive.INNER_PRODUCT
 
     @staticmethod
     @abstractmethod
@@ -38,8 +38,8 @@ class ProfiledKernel(Kernel):
         """The kernel's value. `parameters` is indexed like the property of that name."""
 
     @property
-    def rate(self) -> float | Vector:
-        """The factor on the primitive, or one factor for each feature's term of it."""
+    def scale(self) -> float | Vector:
+        """The factor on the rows, or one factor for each feature."""
         return 1.0
 
     @property
@@ -49,9 +49,25 @@ class ProfiledKernel(Kernel):
 
     def prepare(self, X: Data, precision: Precision, team: Team) -> Points:
         """The rows of `X`, scaled so that their primitive is t."""
-        frame = Frame.around(X, np.sqrt(self.rate), centred=self.of_distance)
-        address = compile_formula(self.formula, precision).address
-        profile = Profile(address, np.array(self.parameters, precision), self.of_distance)
+        return self._prepare(X, precision, team, self.parameters)
+
+    def _prepare(
+        self, X: Data, precision: Precision, team: Team, parameters: tuple[float, ...]
+    ) -> Points:
+        scale, primitive, fold = self.scale, self.primitive, 0
+        if np.ndim(scale) and np.size(scale) != X.shape[1]:
+            name = type(self).__name__
+            raise ValueError(
+                f"{name} has {np.size(scale)} gammas, but X has {X.shape[1]} features."
+            )
+        frame = Frame.around(X, scale, centred=primitive is not Primitive.INNER_PRODUCT)
+        if isinstance(primitive, Fold):
+            frame = dataclasses.replace(frame, sparse=True, cost=4 * primitive.cost * X.shape[1])
+            fold = compile_fold(primitive, precision).address
+        with np.errstate(over="ignore"):  # callers look for overflow
+            numbers = np.array(parameters, precision)
+        formula = compile_formula(self.formula, precision).address
+        profile = Profile(formula, numbers, primitive is Primitive.SQUARE_DISTANCE, fold)
         return ProfiledPoints(self, profile, frame, frame.rows(X, precision, team))
 
 
@@ -71,10 +87,11 @@ class ProfiledPoints(Points):
     @functools.cached_property
     def diagonal(self) -> Vector:
         """The formula at each row's primitive with itself."""
-        norms = self._rows.norms.astype(float)
+        t, primitive = self._rows.norms.astype(float), self._kernel.primitive
         with np.errstate(over="ignore", invalid="ignore"):  # callers look for overflow
-            t = norms - norms if self._kernel.of_distance else norms
-            return np.asarray(self._kernel.formula(t, self._kernel.parameters))
+            if primitive is not Primitive.INNER_PRODUCT:
+                t = t - t + (primitive.start if isinstance(primitive, Fold) else 0)
+            return np.asarray(self._kernel.formula(t, self._profile.parameters))
 
     @functools.cached_property
     def magnitudes(self) -> Vector:

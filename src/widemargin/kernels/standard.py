@@ -1,9 +1,14 @@
-"""The four kernels that every SVM library has."""
+"""Kernels of an inner product or of a distance."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from widemargin.kernels.profiled import ProfiledKernel
+from widemargin.runtime.arrays import Vector
 from widemargin.runtime.elementary import exp, expm1, power
 from widemargin.runtime.lanes import smaller
 from widemargin.runtime.parameters import (
@@ -13,7 +18,13 @@ from widemargin.runtime.parameters import (
     POSITIVE,
     WHOLE,
     ParameterError,
+    Rule,
     check_parameters,
+)
+from widemargin.tiles.profile import Primitive
+
+_EACH_FEATURE = Rule(
+    "one for each feature", lambda v: isinstance(v, tuple) and all(map(NOT_NEGATIVE.accepts, v))
 )
 
 
@@ -46,8 +57,8 @@ class Polynomial(ProfiledKernel):
         return power(t + parameters[0], parameters[1])
 
     @property
-    def rate(self) -> float:
-        return self.gamma
+    def scale(self) -> float:
+        return math.sqrt(self.gamma)
 
     @property
     def parameters(self) -> tuple[float, ...]:
@@ -62,17 +73,23 @@ class Polynomial(ProfiledKernel):
 class Gaussian(ProfiledKernel):
     """exp(-gamma·|x - z|²), or exp(-|x - z|²/sigma²). Give one of the two; gamma defaults to 1.
 
+    With a sequence of gammas, one for each feature, it is exp(-Σ gammaₖ·(xₖ - zₖ)²).
+
     >>> Gaussian(sigma=2)([[0]], [[2]]).round(6)
     array([[0.367879]])
     """
 
-    gamma: float | None = None
+    gamma: float | Sequence[float] | None = None
     sigma: float | None = None
 
-    of_distance: ClassVar[bool] = True
+    primitive: ClassVar[Primitive] = Primitive.SQUARE_DISTANCE
 
     def __post_init__(self) -> None:
-        check_parameters(self, {"gamma": NOT_NEGATIVE | NONE, "sigma": POSITIVE | NONE})
+        if not isinstance(self.gamma, float) and np.ndim(self.gamma) == 1:
+            object.__setattr__(self, "gamma", tuple(np.asarray(self.gamma).tolist()))
+        check_parameters(
+            self, {"gamma": NOT_NEGATIVE | _EACH_FEATURE | NONE, "sigma": POSITIVE | NONE}
+        )
         if self.gamma is not None and self.sigma is not None:
             raise ParameterError("Give Gaussian either gamma or sigma, not both: gamma = 1/sigma².")
 
@@ -81,12 +98,53 @@ class Gaussian(ProfiledKernel):
         return exp(-t)
 
     @property
-    def rate(self) -> float:
-        return (self.sigma or 1.0) ** -2.0 if self.gamma is None else self.gamma
+    def scale(self) -> float | Vector:
+        return (
+            1 / (self.sigma or 1.0)
+            if self.gamma is None
+            else np.sqrt(np.asarray(self.gamma, float))
+        )
 
     def replace(self, **changes: Any) -> Self:
         """A copy with another width, whichever way the old one was given."""
         return super().replace(**{"gamma": None, "sigma": None, **changes}) if changes else self
+
+
+@dataclass(frozen=True)
+class KMOD(ProfiledKernel):
+    """exp(gamma / (|x - z|² + sigma²)) - 1, over its value at x = z. Its tail is long.
+
+    >>> KMOD(gamma=1, sigma=1)([[0]], [[1]]).round(6)
+    array([[0.377541]])
+    """
+
+    gamma: float = 1.0
+    sigma: float = 1.0
+
+    primitive: ClassVar[Primitive] = Primitive.SQUARE_DISTANCE
+
+    def __post_init__(self) -> None:
+        check_parameters(self, {"gamma": POSITIVE, "sigma": POSITIVE})
+
+    @staticmethod
+    def formula(t: Any, parameters: Any) -> Any:
+        # exp(u) - 1 = exp(u)·(1 - exp(-u)), which lets exp(peak) cancel before it can overflow.
+        t = abs(t) * parameters[1]
+        u = parameters[0] / (1 + t)
+        return exp(-u * t) * expm1(-u) * parameters[2]
+
+    @property
+    def _peak(self) -> float:
+        return self.gamma / self.sigma**2
+
+    @property
+    def scale(self) -> float:
+        """The kernel's width becomes about 1, so that the rows' norms foretell the rounding."""
+        return math.sqrt(max(self._peak, 1)) / self.sigma
+
+    @property
+    def parameters(self) -> tuple[float, ...]:
+        return self._peak, 1 / max(self._peak, 1), 1 / math.expm1(-self._peak)
 
 
 @dataclass(frozen=True)
@@ -105,8 +163,8 @@ class Sigmoid(ProfiledKernel):
         return grown / (grown + 2)
 
     @property
-    def rate(self) -> float:
-        return self.gamma
+    def scale(self) -> float:
+        return math.sqrt(self.gamma)
 
     @property
     def parameters(self) -> tuple[float, ...]:

@@ -20,6 +20,8 @@ CHUNK_VALUES = 2**18
 """Features and outputs in one chunk of a prediction: fewer calls, against staying in cache."""
 
 CHUNKS_PER_THREAD = 4
+LEAST_CHUNK = 1e6
+"""Cycles of kernel values that make a chunk worth its overhead."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Expansion:
     coefficients: csr_array
     intercepts: Vector
     precision: Precision
+    own: float = 0.0
+    """The factor on one more term, kernel(x, x)."""
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out what is derived: prepared points hold the address of compiled code."""
@@ -44,24 +48,33 @@ class Expansion:
     @functools.cached_property
     def weights(self) -> Data:
         """Under the linear kernel, each machine's w, with f(x) = ⟨w, x⟩ + intercept."""
-        return self.coefficients @ self.vectors
+        weights = csr_array(self.coefficients @ self.vectors)
+        weights.sort_indices()  # dense and sparse rows are then summed in the same order
+        return weights
 
     def evaluate(self, X: Data, team: Team, finish: Callable[[Matrix], NDArray[Any]]) -> Any:
         """`finish(values)` for all rows of `X`, in chunks, where `values[m, i]` is fₘ(xᵢ)."""
         n = X.shape[0]
-        width = X.nnz // n if issparse(X) else X[0].size
+        width = X.nnz // n if issparse(X) else X.size // n
         step = CHUNK_VALUES // (width + len(self.intercepts))
-        if n > CHUNKS_PER_THREAD * ALIGNMENT and self.kernel.reentrant:
-            step = min(step, n // (CHUNKS_PER_THREAD * team.size))
+        if n > ALIGNMENT and self._points:
+            least = int(LEAST_CHUNK / (len(self.support) * self._points.cost))
+            step = (
+                min(step, max(n // (CHUNKS_PER_THREAD * team.size), least)) if n > least else step
+            )
         step = (step // ALIGNMENT + 1) * ALIGNMENT
         if n <= step:
             return finish(self._values(X, team))
-        starts, threads = range(0, n, step), None if self.kernel.reentrant else 1
-        chunks = team.map(lambda a: finish(self._values(X[a : a + step], team)), starts, threads)
+        chunks = team.map(lambda a: finish(self._values(X[a : a + step], team)), range(0, n, step))
         return np.concatenate(chunks)
 
+    @property
+    def _direct(self) -> bool:
+        """Whether the values are one matrix product with the input."""
+        return isinstance(self.kernel, Linear | Precomputed) and not self.own
+
     def _values(self, X: Data, team: Team) -> Matrix:
-        if isinstance(self.kernel, Linear | Precomputed):
+        if self._direct:
             if isinstance(self.kernel, Linear):
                 product = self.weights @ X.T
             else:
@@ -82,6 +95,8 @@ class Expansion:
         if points:
             rows, other = np.arange(len(self.support)), points.alike(X, team)
             points.add_product(self._weights, rows, other, np.arange(n), values, team)
+            if self.own:
+                values += self.own * other.diagonal
         return values
 
     def _prepare(self, precision: Precision) -> Points | None:
@@ -89,9 +104,11 @@ class Expansion:
 
     @functools.cached_property
     def _points(self) -> Points | None:
-        return self._prepare(self.precision)
+        return None if self._direct else self._prepare(self.precision)
 
     @functools.cached_property
     def _weights(self) -> Weights:
         table = self.coefficients
-        return Weights(np.array(table.data), table.indices.astype(np.intp), table.indptr.astype(np.intp))
+        return Weights(
+            np.array(table.data), table.indices.astype(np.intp), table.indptr.astype(np.intp)
+        )

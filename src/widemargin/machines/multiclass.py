@@ -4,15 +4,16 @@ Classes are numbered from 0, and `values[m, i]` is machine m's output on row i.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from widemargin.gram import Gram, GramView
-from widemargin.machines.training import Machine, Trainer
+from widemargin.machines.pairs import GROUP_ROWS, PairBatches, class_pairs
+from widemargin.machines.training import Batch, Machines, Trainer
 from widemargin.runtime.arrays import Indices, Matrix, Vector
 from widemargin.runtime.jit import compiled
 
@@ -25,17 +26,27 @@ class Scheme(ABC):
     """For each class, whether it has any weight. An absent class is never predicted."""
 
     @abstractmethod
-    def contests(self, labels: Indices) -> list[tuple[int, Indices]]:
-        """For each machine, its positive class and its training rows."""
+    def fit(self, gram: Gram, labels: Indices, weights: Vector, trainer: Trainer) -> list[Machines]:
+        """Train every machine that has rows on both of its sides."""
+
+    @property
+    @abstractmethod
+    def constants(self) -> Vector:
+        """What each machine answers if it is not trained."""
 
     @abstractmethod
     def scores(self, values: Matrix) -> NDArray[np.float64]:
         """For each row, a score for each class."""
 
-    def pairwise(self, values: Matrix) -> NDArray[np.float64]:
-        """For each row and each pair of classes i < j, a value that is positive in favour of i."""
-        scores, (first, second) = self.scores(values), np.triu_indices(len(self.present), 1)
-        return scores[:, first] - scores[:, second]
+    def duels(self, values: Matrix) -> Matrix:
+        """For each pair of classes i < j and each row, a value that is positive in favour of i."""
+        return values
+
+    def held_out_duels(
+        self, fitted: Sequence[Machines], labels: Indices
+    ) -> Iterator[tuple[Batch, Matrix]]:
+        """Batches of class pairs, each with the values of `duels` on rows that were held out."""
+        return ((m.batch, m.held_out) for m in fitted if m.held_out is not None)
 
     def winners(self, values: Matrix, break_ties: bool) -> Indices:
         """The predicted classes."""
@@ -45,31 +56,29 @@ class Scheme(ABC):
         """The coefficients as users see them, given each support vector's class."""
         return np.asarray(coefficients.toarray())
 
-    def fit(self, gram: Gram, labels: Indices, weights: Vector, trainer: Trainer) -> list[Machine]:
-        """Train every machine."""
-        contests = self.contests(labels)
-
-        def fit_one(machine: int, view: GramView) -> Machine:
-            positive, rows = contests[machine]
-            signs = np.where(labels[rows] == positive, 1.0, -1.0)
-            if abs(balance := signs.sum()) == len(rows):  # one side, or both, is absent
-                return Machine.constant(np.sign(balance))
-            return trainer(view, signs, weights[rows])
-
-        return gram.map(fit_one, [rows for _, rows in contests])
-
 
 class Binary(Scheme):
     """Two classes and one machine, which is positive in favour of the second."""
 
-    def contests(self, labels: Indices) -> list[tuple[int, Indices]]:
-        return [(1, np.arange(len(labels)))]
+    def fit(self, gram: Gram, labels: Indices, weights: Vector, trainer: Trainer) -> list[Machines]:
+        batch = Batch.on_all_rows(2.0 * labels - 1, weights)
+        return gram.map(lambda _, view: trainer(view, batch), [batch.members[0]])
+
+    @property
+    def constants(self) -> Vector:
+        return np.zeros(1)
 
     def scores(self, values: Matrix) -> Vector:
         return np.asarray(values[0])
 
-    def pairwise(self, values: Matrix) -> Vector:
-        return self.scores(values)
+    def duels(self, values: Matrix) -> Matrix:
+        return -values
+
+    def held_out_duels(
+        self, fitted: Sequence[Machines], labels: Indices
+    ) -> Iterator[tuple[Batch, Matrix]]:
+        for batch, values in super().held_out_duels(fitted, labels):
+            yield batch._replace(targets=-batch.targets), -values
 
     def winners(self, values: Matrix, break_ties: bool) -> Indices:
         return np.asarray(values[0] > 0 if break_ties else values[0] >= 0, np.intp)
@@ -78,30 +87,62 @@ class Binary(Scheme):
 class OneVsRest(Scheme):
     """One machine for each class against all the others. The largest output wins."""
 
-    def contests(self, labels: Indices) -> list[tuple[int, Indices]]:
-        rows = np.arange(len(labels))
-        return [(positive, rows) for positive in range(len(self.present))]
+    def fit(self, gram: Gram, labels: Indices, weights: Vector, trainer: Trainer) -> list[Machines]:
+        classes, rows = self.present.nonzero()[0], np.arange(len(labels))
+        parts = np.array_split(classes, 1 if len(rows) <= 2 * GROUP_ROWS else len(classes))
+
+        def fit_part(k: int, view: GramView) -> Machines:
+            return trainer(view, self.batch(parts[k], labels, weights))
+
+        return gram.map(fit_part, [rows] * len(parts))
+
+    @staticmethod
+    def batch(classes: Indices, labels: Indices, weights: Vector) -> Batch:
+        """The machines for some of the classes."""
+        return Batch.on_all_rows(np.where(labels == classes[:, None], 1.0, -1.0), weights, classes)
+
+    @property
+    def constants(self) -> Vector:
+        return np.full(len(self.present), -1.0)
 
     def scores(self, values: Matrix) -> Matrix:
         last_place = values[self.present].min(axis=0) - 1
         return np.where(self.present, values.T, last_place[:, np.newaxis])
 
+    def duels(self, values: Matrix) -> Matrix:
+        scores, (first, second) = self.scores(values).T, class_pairs(len(self.present))
+        return scores[first] - scores[second]
+
+    def held_out_duels(
+        self, fitted: Sequence[Machines], labels: Indices
+    ) -> Iterator[tuple[Batch, Matrix]]:
+        count = len(self.present)
+        scores, (first, second) = np.zeros((count, len(labels))), class_pairs(count)
+        for batch, values in super().held_out_duels(fitted, labels):
+            scores[batch.numbers] = values
+        batches = PairBatches(labels, fitted[0].batch.weights[0], count)
+        for k, rows in enumerate(batches.subsets):
+            batch = batches[k]
+            pair, columns = batch.numbers[:, None], rows[batch.members]
+            yield batch, scores[first[pair], columns] - scores[second[pair], columns]
+
 
 class OneVsOne(Scheme):
     """One machine for each pair of classes i < j, positive in favour of i. Each casts a vote."""
 
-    def contests(self, labels: Indices) -> list[tuple[int, Indices]]:
-        members = [np.flatnonzero(labels == label) for label in range(len(self.present))]
-        pairs = combinations(range(len(members)), 2)
-        return [(i, np.concatenate([members[i], members[j]])) for i, j in pairs]
+    def fit(self, gram: Gram, labels: Indices, weights: Vector, trainer: Trainer) -> list[Machines]:
+        batches = PairBatches(labels, weights, len(self.present))
+        return gram.map(lambda k, view: trainer(view, batches[k]), batches.subsets)
+
+    @property
+    def constants(self) -> Vector:
+        first, second = class_pairs(len(self.present))
+        return self.present[first] - self.present[second].astype(float)
 
     def scores(self, values: Matrix) -> Matrix:
         """Votes, plus the summed margin squeezed into (-1/3, 1/3), so that it only breaks ties."""
         votes, margins = self._tally(values)
         return np.asarray((votes + margins / (3 * (np.abs(margins) + 1))).T)
-
-    def pairwise(self, values: Matrix) -> Matrix:
-        return values.T
 
     def winners(self, values: Matrix, break_ties: bool) -> Indices:
         """Tied votes go to the larger summed margin, or else, as in LIBSVM, to the first class."""
@@ -110,7 +151,7 @@ class OneVsOne(Scheme):
 
     def dual_coef(self, coefficients: csr_array, labels: Indices) -> Matrix:
         """LIBSVM's layout: each vector has one row for each class but its own."""
-        first, second = np.triu_indices(len(self.present), 1)
+        first, second = class_pairs(len(self.present))
         entries = coefficients.tocoo()
         own = labels[entries.col]
         rival = (first + second)[entries.row] - own
@@ -136,4 +177,21 @@ def _vote(values: Matrix, votes: Matrix, margins: Matrix) -> None:
             machine += 1
 
 
-SCHEMES: dict[str, type[Scheme]] = {"ovo": OneVsOne, "ovr": OneVsRest}
+class Dag(OneVsOne):
+    """The same machines. The first and the last class left meet, and the loser drops out."""
+
+    def scores(self, values: Matrix) -> Matrix:
+        """The number of rounds that each class survives."""
+        count, n = len(self.present), values.shape[1]
+        machine = np.zeros((count, count), np.intp)
+        machine[class_pairs(count)] = np.arange(len(values))
+        rounds, rows = np.full((n, count), count - 1.0), np.arange(n)
+        first, last = np.zeros(n, np.intp), np.full(n, count - 1)
+        for survived in range(count - 1):
+            first_wins = values[machine[first, last], rows] > 0
+            rounds[rows, np.where(first_wins, last, first)] = survived
+            first, last = first + ~first_wins, last - first_wins
+        return rounds
+
+    def winners(self, values: Matrix, break_ties: bool) -> Indices:
+        return self.scores(values).argmax(axis=1)

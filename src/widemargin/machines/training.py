@@ -1,74 +1,183 @@
-"""Solve a set of machines on one Gram matrix, and join them into one expansion."""
+"""From a formulation to fitted machines, a batch at a time."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from numpy.typing import NDArray
 
-from widemargin.gram import Gram, GramView
-from widemargin.kernels.external import Precomputed
-from widemargin.machines.expansion import Expansion
-from widemargin.runtime.arrays import Indices, Precision, Vector
-from widemargin.solvers import Dual, Settings, Status, solve
+from widemargin.gram import GramView
+from widemargin.runtime.arrays import Indices, Matrix, Precision, Vector
+from widemargin.solvers import Dual, Settings, Solutions, Status, solve_stack
+
+Formulation = Callable[[Matrix, Matrix], Dual]
+"""States the duals for a batch's targets and weights."""
+
+NEAR = 1.5
+"""Rows with a larger margin than this take no part in refits. They are far from mattering."""
+
+REFIT_TOLERANCE = 30
+"""How much less exact a refit may be. It only supplies the data for a sigmoid."""
+
+ENOUGH_HELD_OUT = 2000
+"""Support vectors, held out, that settle a sigmoid. Further folds are not refitted."""
+
+
+class Batch(NamedTuple):
+    """Machines that train on one view of the Gram matrix. Each array has a row for each machine.
+
+    Rows are padded to one length, with member -1 and weight 0.
+    """
+
+    numbers: Indices
+    members: Indices
+    targets: Matrix
+    weights: Matrix
+
+    @classmethod
+    def on_all_rows(cls, targets: Matrix, weights: Vector, numbers: Indices | None = None) -> Self:
+        """A machine for each row of `targets`, on all the rows of the view."""
+        targets = np.atleast_2d(targets)
+        count, n = targets.shape
+        members, weights = np.arange(n)[None].repeat(count, 0), weights[None].repeat(count, 0)
+        return cls(np.arange(count) if numbers is None else numbers, members, targets, weights)
+
+
+class Entries(NamedTuple):
+    """The nonzeros of a table with a line for each machine, and a column for each Gram row."""
+
+    machines: Indices
+    rows: Indices
+    values: Vector
 
 
 @dataclass(frozen=True)
-class Machine:
-    """One fitted function, f(x) = Σⱼ coefficients[j] · k(x[support[j]], x) + intercept."""
+class Machines:
+    """A batch's functions fₘ(x) = Σⱼ termsₘⱼ · k(xⱼ, x) + interceptₘ, and the facts about them."""
 
-    support: Indices
-    coefficients: Vector
-    intercept: float
-    gap: float = 0.0
-    steps: int = 0
-    status: Status = Status.OPTIMAL
-    precision: Precision = np.float32
+    batch: Batch
+    terms: Entries
+    bounded: NDArray[np.bool_]
+    """For each term, whether its coefficient is as large as its cost allows."""
+    slack: Entries
+    intercepts: Vector
+    norms: Vector
+    """|w|."""
+    widths: Vector
+    """Half the distance between two groups' levels: the ρ or the ε that a ν machine finds."""
+    gaps: Vector
+    steps: Indices
+    status: list[Status]
+    precision: Precision
+    held_out: Matrix | None = None
+    """f on each member, as if that row had been left out. NaN where it is not known."""
 
     @classmethod
-    def constant(cls, value: float) -> Self:
-        """The machine that answers `value` everywhere."""
-        return cls(np.arange(0), np.empty(0), value)
+    def read(cls, gram: GramView, batch: Batch, duals: Dual, found: Solutions) -> Self:
+        """The machines that these solutions describe."""
+        beta, levels, (count, n) = found.beta, found.levels, batch.members.shape
+        widths, own_levels = (levels[:, -1] - levels[:, 0]) / 2, levels
+        if duals.groups is not None:
+            own_levels = np.take_along_axis(levels, duals.groups, axis=1)
+        slope = found.product + duals.linear - own_levels
+        slack = (np.abs(slope) - duals.tube) * np.where(slope < 0, duals.upper > 0, duals.lower < 0)
+        bounded = (beta == duals.upper) | (beta == duals.lower)
+        squares = np.einsum("ij,ij->i", beta, found.product)
+        if beta.shape[1] > n:  # two variables a row
+            bounded = (bounded & (beta != 0)).reshape(count, -1, n).any(axis=1)
+            beta, slack = beta.reshape(count, -1, n).sum(axis=1), slack.reshape(count, -1, n).max(1)
+        scale, status = _scale(duals, found)
+        used, loose = beta.nonzero(), (slack > 0).nonzero()
+
+        def entries(table: Matrix, where: tuple[Indices, ...]) -> Entries:
+            values = table[where] * scale[where[0]] if duals.free_scale else table[where]
+            return Entries(batch.numbers[where[0]], gram.rows[batch.members[where]], values)
+
+        intercepts = 0.0 - (levels[:, 0] + widths) * scale
+        norms = np.sqrt(np.abs(squares)) * scale
+        facts = intercepts, norms, widths, found.gaps, found.steps, status, found.precision
+        return cls(batch, entries(beta, used), bounded[used], entries(slack, loose), *facts)
 
 
-def train(gram: GramView, dual: Dual, settings: Settings) -> Machine:
-    """The machine that solves `dual`."""
-    solution = solve(gram, dual, settings)
-    used = solution.beta.nonzero()[0]
-    return Machine(
-        support=gram.rows[used],
-        coefficients=solution.beta[used],
-        intercept=0.0 - solution.levels[0],
-        gap=solution.gap,
-        steps=solution.steps,
-        status=solution.status,
-        precision=solution.precision,
-    )
+def _scale(duals: Dual, found: Solutions) -> tuple[Vector, list[Status]]:
+    """The factor that puts each margin at 1, and the status once it is known to exist."""
+    scale = np.ones(len(found.beta))
+    if not duals.free_scale:
+        return scale, found.status
+    margins = (found.levels[:, 1] - found.levels[:, 0]) / 2
+    clear = (margins > 0) & (found.gaps < 0.5)
+    np.divide(1, margins, out=scale, where=clear)
+    return scale, [
+        s if ok or s.interrupted else Status.NO_MARGIN
+        for s, ok in zip(found.status, clear, strict=True)
+    ]
 
 
-Trainer = Callable[[GramView, Vector, Vector], Machine]
-"""Fits one machine to the targets, or signs, and the weights of a view's rows."""
+@dataclass(frozen=True)
+class Trainer:
+    """Fits batches of one kind of machine. Given each Gram row's fold, it also holds them out."""
+
+    formulation: Formulation
+    settings: Settings
+    folds: Indices | None = None
+
+    def __call__(self, gram: GramView, batch: Batch) -> Machines:
+        """The machines of a batch."""
+        duals = self.formulation(batch.targets, batch.weights)
+        members = batch.members
+        if duals.linear.shape != members.shape:
+            members = np.tile(members, 2)
+        found = solve_stack(gram, members, duals, self.settings)
+        machines = Machines.read(gram, batch, duals, found)
+        if self.folds is None or Status.UNBOUNDED in found.status:
+            return machines
+        return replace(machines, held_out=self._held_out(gram, machines, duals, found, self.folds))
+
+    @property
+    def refit_settings(self) -> Settings:
+        """The settings for folds."""
+        tol = min(REFIT_TOLERANCE * self.settings.tol, max(self.settings.tol, 0.1))
+        return replace(self.settings, tol=tol)
+
+    def _held_out(
+        self, gram: GramView, machines: Machines, duals: Dual, found: Solutions, folds: Indices
+    ) -> Matrix:
+        """Refit two-class machines without each fold in turn, from their full solutions.
+
+        A row far from the margin keeps its own output, which leaving it out would not change.
+        """
+        _, members, signs, weights = machines.batch
+        scale, intercepts = _scale(duals, found)[0][:, None], machines.intercepts[:, None]
+        outputs = found.product * scale + intercepts
+        near = ((signs * outputs < NEAR) | (found.beta != 0)) & (weights > 0)
+        # Each machine's near rows go to the front. A ν machine is refitted at its equivalent C.
+        order = np.argsort(~near, axis=1, kind="stable")[:, : near.sum(axis=1).max()]
+        folds, count = (
+            folds[gram.rows[members]],
+            folds_to_refit(folds, np.count_nonzero(found.beta, 1).max()),
+        )
+        outputs[folds >= count] = np.nan
+        machine, fold = np.divmod(np.arange(len(members) * count), count)
+        at = machine[:, None], order[machine]
+        held, playing = near[at] & (folds[at] == fold[:, None]), near[at]
+        sides = [(playing & ~held & (signs[at] == sign)).any(axis=1) for sign in (1, -1)]
+        held &= (sides[0] & sides[1])[:, None]  # a fold that holds a whole class cannot be left out
+        lower, upper = (np.where(held, 0, (box * scale)[at]) for box in (duals.lower, duals.upper))
+        refits = Dual(
+            -signs[at], lower, upper, ridge=None if duals.ridge is None else duals.ridge[at]
+        )
+        places = np.where(playing, members[at], -1)
+        if len(members) == 1:
+            gram, places = gram.subset(places[0]), np.indices(places.shape)[1]
+        guess = (found.beta * scale)[at], (found.product * scale)[at]
+        again = solve_stack(gram, places, refits, self.refit_settings, guess)
+        k, place = held.nonzero()
+        outputs[machine[k], at[1][k, place]] = again.product[k, place] - again.levels[k, 0]
+        return outputs
 
 
-def join(gram: Gram, machines: Sequence[Machine], origins: Indices, order: Indices) -> Expansion:
-    """One expansion for all `machines`, with its vectors in the given `order` of the Gram's rows.
-
-    `origins` numbers the Gram's rows as the caller does.
-    """
-    rows = np.concatenate([machine.support for machine in machines])
-    support = order[np.bincount(rows, minlength=len(order))[order] > 0]
-    places = np.empty(len(order), np.int32)
-    places[support] = np.arange(len(support))
-    values = np.concatenate([machine.coefficients for machine in machines])
-    ends = np.cumsum([0, *(len(machine.support) for machine in machines)], dtype=np.int32)
-    coefficients = csr_array((values, places[rows], ends), shape=(len(machines), len(support)))
-    coefficients.sort_indices()
-    if isinstance(gram.kernel, Precomputed):
-        vectors = np.empty((0, 0))
-    else:
-        vectors = gram.X[support].astype(float, copy=False)
-    intercepts = np.array([machine.intercept for machine in machines])
-    double = any(machine.precision is np.float64 for machine in machines)
-    precision = np.float64 if double else np.float32
-    return Expansion(gram.kernel, vectors, origins[support], coefficients, intercepts, precision)
+def folds_to_refit(folds: Indices, support: int) -> int:
+    """How many of the folds it takes to hold out enough of the `support` vectors."""
+    count = int(folds.max()) + 1
+    return min(count, -(-ENOUGH_HELD_OUT * count // max(support, 1)))

@@ -15,4 +15,10 @@ Tile: TypeAlias = NDArray[Any]
 Precision: TypeAlias = type[np.float32] | type[np.float64]
 
 Data: TypeAlias = Any
-"""One example a row: a numeric 2-D array, or a CSR matrix with sorted, distinct indices."""
+"""One example a row: a numeric 2-D array, a CSR matrix with sorted, distinct indices, or a 1-D
+array of objects such as strings."""
+
+
+def nonzero_rows(values: NDArray[Any]) -> Indices:
+    """Which entries of a vector, or rows of a matrix, are not all zero."""
+    return (values if values.ndim == 1 else values.any(axis=1)).nonzero()[0]

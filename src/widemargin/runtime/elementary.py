@@ -12,7 +12,7 @@ from numba import types
 from numba.extending import overload
 
 from widemargin.runtime.jit import OPTIONS
-from widemargin.runtime.lanes import exponent_from_low_bits, larger, smaller, spread
+from widemargin.runtime.lanes import exponent_from_low_bits, larger, nearest, smaller, spread
 
 _LN2 = math.log(2)
 
@@ -30,6 +30,11 @@ def expm1(t: Any) -> Any:
 def power(t: Any, degree: Any) -> Any:
     """`t` to a whole power that is not negative."""
     return t ** int(degree)
+
+
+def sin_pi(t: Any) -> Any:
+    """sin(π·t), accurate near zero."""
+    return np.sin(np.pi * t)
 
 
 def _on_lanes(function: Callable[..., Any]) -> Any:
@@ -80,6 +85,22 @@ def _(t: Any) -> Any:
     def lanewise(t: Any) -> Any:
         s, r, q = _split_exp(t)
         return s * (r * q) + (s - 1)
+
+    return lanewise
+
+
+@_on_lanes(sin_pi)  # type: ignore[untyped-decorator]
+def _(t: Any) -> Any:
+    orders = range(11 if t.dtype == types.float32 else 21, 0, -2)
+    series = tuple((-1) ** (k // 2) * math.pi**k / math.factorial(k) for k in orders)
+
+    def lanewise(t: Any) -> Any:
+        t = t - 2 * nearest(0.5 * t)
+        t = larger(smaller(t, 1 - t), -1 - t)  # reflected into [-1/2, 1/2]
+        total = spread(series[0], t)
+        for coefficient in series[1:]:
+            total = total * (t * t) + coefficient
+        return total * t
 
     return lanewise
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from llvmlite import binding, ir
 from numba import config, types
+from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 _FEATURES = config.CPU_FEATURES
@@ -85,7 +86,7 @@ def _loader(size: int) -> Any:
     return intrinsic(load)
 
 
-narrow, wide = _loader(NARROW_BYTES), _loader(WIDE_BYTES)
+single, narrow, wide = _loader(NARROW_BYTES // 2), _loader(NARROW_BYTES), _loader(WIDE_BYTES)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -113,7 +114,9 @@ def item(_: Any, array: Any, offset: Any) -> Any:
 @intrinsic  # type: ignore[untyped-decorator]
 def spread(_: Any, value: Any, like: Any) -> Any:
     """`value` in every lane of a vector shaped as `like`."""
-    return like(value, like), lambda c, builder, _, args: _as_lanes(c, builder, args[0], value, like)
+    return like(value, like), lambda c, builder, _, args: _as_lanes(
+        c, builder, args[0], value, like
+    )
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -186,7 +189,9 @@ def _define(function: Callable[..., Any], emit: Callable[..., Any]) -> None:
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pairs = zip(args, signature.args, strict=True)
-        return emit(builder, *(_as_lanes(context, builder, *p, signature.return_type) for p in pairs))
+        return emit(
+            builder, *(_as_lanes(context, builder, *p, signature.return_type) for p in pairs)
+        )
 
     type_callable(function)(lambda _: result)
     for operands in (Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes):
@@ -209,5 +214,25 @@ for _name, _code in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fd
     _define(getattr(operator, _name), _instruction(_code))
     _define(getattr(operator, f"i{_name}"), _instruction(_code))
 
-type_callable(operator.neg)(lambda _: lambda a: a if isinstance(a, Lanes) else None)
-lower_builtin(operator.neg, Lanes)(lambda _, builder, __, args: builder.fneg(args[0]))
+
+def _define_unary(function: Callable[..., Any], name: str) -> None:
+    """Teach Numba a function of lanes, as LLVM's instruction or intrinsic of that name."""
+
+    def lower(_: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if hasattr(builder, name):
+            return getattr(builder, name)(*args)
+        lanes, kind = signature.return_type, ir.FunctionType(args[0].type, [args[0].type])
+        symbol = f"llvm.{name}.v{lanes.count}f{lanes.dtype.bitwidth}"
+        return builder.call(get_or_insert_function(builder.module, kind, symbol), args)
+
+    type_callable(function)(lambda _: lambda a: a if isinstance(a, Lanes) else None)
+    lower_builtin(function, Lanes)(lower)
+
+
+def nearest(a: Any) -> Any:
+    """The nearest whole number to each value."""
+    return a.round()
+
+
+for _function, _code in (operator.neg, "fneg"), (abs, "fabs"), (nearest, "rint"):
+    _define_unary(_function, _code)

@@ -38,6 +38,8 @@ FLAG = Rule("True or False", lambda value: isinstance(value, bool | np.bool_))
 FINITE = number("a finite number", math.isfinite)
 POSITIVE = number("a finite number above 0", lambda value: 0 < value < math.inf)
 NOT_NEGATIVE = number("a finite number of at least 0", lambda value: 0 <= value < math.inf)
+COST = number("a number above 0", lambda value: value > 0)
+SHARE = number("a number above 0 and at most 1", lambda value: 0 < value <= 1)
 WHOLE = number("a whole number of at least 0", lambda value: value >= 0, Integral)
 
 

@@ -79,7 +79,9 @@ def _solve(R: Matrix, size: int, column: Vector, moves: Vector) -> None:
 
 
 @compiled
-def active_set(K: Matrix, v: Variables, tol: float, effort: float, max_steps: int) -> tuple[int, bool]:
+def active_set(
+    K: Matrix, v: Variables, tol: float, effort: float, max_steps: int
+) -> tuple[int, bool]:
     """Improve `v` in place, for about as long as `effort` SMO steps would take.
 
     Return the steps taken, and whether the violation is below `tol`.
@@ -129,14 +131,17 @@ def active_set(K: Matrix, v: Variables, tol: float, effort: float, max_steps: in
             t, move = basis[r], moves[r] if rising else -moves[r]
             moves[r] = move
             slope += move * (v.gradient[t] + pieces[0, t])
-            for c in range(n):
+            for c in range(n if move else 0):
                 change[c] += move * item(K, t * K.shape[1] + c)
             reach = (pieces[2 if move > 0 else 1, t] - v.beta[t]) / move
             if move != 0 and reach < room:
                 room, blocker = reach, r
-        bend = 0.0
+        bend = least_bend = 0.0
         for r in range(moving):
             bend += moves[r] * change[basis[r]]
+            least_bend += FLAT * moves[r] ** 2 * abs(K[basis[r], basis[r]])
+        if room == np.inf:  # go only as far as float64 can see; the caller notices a runaway
+            bend = max(bend, least_bend)
         step = min(-slope / bend if bend > 0 else np.inf, room)
         if not (slope < 0 and step < np.inf):  # rounding has spoilt the basis
             break
@@ -157,7 +162,9 @@ def active_set(K: Matrix, v: Variables, tol: float, effort: float, max_steps: in
 
         t = basis[blocker]
         v.beta[t], basic[t] = pieces[2 if moves[blocker] > 0 else 1, t], False
-        if blocker > size:  # an anchor leaves, and the first basic variable of its group succeeds it
+        if (
+            blocker > size
+        ):  # an anchor leaves, and the first basic variable of its group succeeds it
             blocker = 0
             while groups[basis[blocker]] != groups[t]:
                 blocker += 1

@@ -1,212 +1,139 @@
 """The outer solver: optimise one block of variables, update the gradient, and repeat.
 
 Each round computes the kernel on a working set, solves that small problem, and pays for kernel
-rows only where a variable moved, and only against variables that are still active. A solve ends
+rows only where a variable moved, and only against variables that are still in play. A solve ends
 after optimality has been checked on every variable, in a precision that has been measured.
 """
 
 import math
-import os
 
 import numpy as np
 
 from widemargin.gram import GramView
-from widemargin.runtime.arrays import Indices, Vector
-from widemargin.solvers.active_set import active_set
+from widemargin.solvers.blocks import BlockSolver
 from widemargin.solvers.dual import Dual, Settings, Solution, Status
-from widemargin.solvers.smo import smo
-from widemargin.solvers.variables import Slopes, Variables, duality_gap, levels_of, slopes_of
-from widemargin.solvers.working_set import BINS, choose, rank
+from widemargin.solvers.optimality import relative, tighten
+from widemargin.solvers.roster import Roster
+from widemargin.solvers.variables import Slopes
+from widemargin.solvers.working_set import WHOLE, next_working_set
 
-class P:
-    TINY = 100
-    WHOLE = 256
-    COARSE = 0.05
-    INNER = 0.1
-    FRESH = 4.0
-    GROW = 0.5
-    SHRINK = 0.7
-    WARM = 3
-    EFFORT = 30
-    TRUST = 0.5
-    KEEP = 0.75
-    LOG = False
+COARSE = 0.05
+"""The share of the first violation at which hasty shelving is repaired, while that is cheap."""
 
-GREATEST_EFFORT = 2e9
-EPSILON = float(np.finfo(float).eps)
+INNER = 0.1
+"""The share of the violation that a block leaves. Less would perfect what the next round upsets."""
+
+SETTLING_ROUNDS = 3
+"""Rounds before the gradient says enough for any variable to be shelved."""
+
+TRUST = 0.5
+"""The share of the tolerance that float32 rounding may take."""
+
+RUNAWAY = 0.01
+"""Rounding, against the spread of the targets, that shows a hard problem to have no solution."""
+
+MOST_IDLE_ROUNDS = 2
+FIRST_AUDIT = 64
+"""A long solve measures its rounding at this round, and at each doubling."""
 
 
-def solve(gram: GramView, dual: Dual, settings: Settings) -> Solution:
-    """Minimise `dual` over the Gram matrix `gram`."""
-    return _Solve(gram, dual, settings).run()
+def solve(
+    gram: GramView, dual: Dual, settings: Settings, blocks: BlockSolver | None = None
+) -> Solution:
+    """Minimise `dual` over the Gram matrix `gram`. Another kind of dual brings its own `blocks`."""
+    return _Solve(gram, dual, settings, blocks or BlockSolver(len(dual.linear))).run()
 
 
 class _Solve:
-    def __init__(self, gram: GramView, dual: Dual, settings: Settings) -> None:
-        self.gram, self.dual, self.settings = gram, dual, settings
-        n = len(dual.linear)
-        beta = np.zeros(n) if dual.start is None else dual.start.copy()
-        groups = np.zeros(n, np.int8) if dual.groups is None else dual.groups
-        count = 1 if dual.groups is None else int(groups.max()) + 1
-        self.all = Variables(beta, np.empty(n), dual.lower, dual.upper, groups, count, float(dual.tube))
-        self.everyone = np.arange(n)
-        self.shelves: list[tuple[Indices, Vector]] = []
-        self.steps = self.rounds = 0
-        self.pivoting, self.effort = n <= P.TINY, P.EFFORT
-        self.restart()
-
-    def restart(self) -> None:
-        v = self.v = self.all
-        self.active, self.kept = self.everyone, self.everyone[:0]
-        v.gradient[:] = self.dual.linear
-        support = np.flatnonzero(v.beta)
-        self.gram.add_product(v.gradient, self.everyone, support, v.beta[support])
+    def __init__(self, gram: GramView, dual: Dual, settings: Settings, blocks: BlockSolver) -> None:
+        self.gram, self.dual, self.settings, self.blocks = gram, dual, settings, blocks
+        self.roster = Roster(gram, dual)
+        self.rounds = 0
+        self.sizes = np.abs(gram.diagonal)
+        self.largest = self.sizes.max(), np.abs(dual.linear).max()
+        self.runaway = RUNAWAY * np.ptp(dual.linear) if dual.hard else np.inf
 
     def run(self) -> Solution:
-        tol, n = self.settings.tol, len(self.everyone)
-        slopes = slopes_of(self.v)
-        target = tol
-        if n > P.WHOLE:
-            self.descend(max(P.COARSE * slopes.violation, tol))
-            self.unshelve()
-        if n <= P.TINY:
-            target = min(tol, 1e-11 * slopes.violation)
-        objective = self.objective()
+        roster, dual, tol = self.roster, self.dual, self.settings.tol
+        n, first = len(roster.everyone), self.blocks.slopes(roster.playing).violation
+        if n > WHOLE and COARSE * first > tol:
+            self.descend(COARSE * first)
+            roster.unshelve()
+        target = min(tol, self.settings.polish * first)
+        objective = self.blocks.objective(roster.whole, dual.linear)
         while True:
             slopes, status = self.descend(target)
-            if not self.shelves:
-                objective = self.objective()
-            levels = levels_of(self.v, slopes)
-            gap = max(duality_gap(self.v, levels), 0.0)
-            gap = gap and gap / max(abs(objective), abs(gap - objective))
-            if P.LOG: print('pass', target, gap, status)
-            if status is Status.OPTIMAL and gap > tol:
-                target = slopes.violation * max(0.8 * tol / gap, 0.01)
-            elif self.shelves:
-                self.unshelve()
-            elif not self.refine_if_coarse(target):
+            if roster.complete:
+                objective = self.blocks.objective(roster.whole, dual.linear)
+            ridge = None if dual.ridge is None else dual.ridge[roster.rows]
+            levels, gap = self.blocks.evidence(roster.playing, slopes, ridge)
+            gap = relative(gap, objective)
+            if status is Status.OPTIMAL and gap > tol and slopes.violation:
+                target = tighten(slopes.violation, gap, tol)
+            elif not roster.complete:
+                roster.unshelve()
+            elif not self.refine_if_rough(target):
                 break
         if status is Status.PRECISION and gap <= tol:
             status = Status.OPTIMAL
-        v = self.all
-        return Solution(v.beta, v.gradient, levels, gap, self.steps, status, self.gram.precision)
-
-    def objective(self) -> float:
-        v = self.all
-        return float((v.beta * (v.gradient + self.dual.linear) / 2 + v.tube * np.abs(v.beta)).sum())
+        beta, steps = roster.whole.beta, self.blocks.steps
+        return Solution(beta, roster.product, levels, gap, steps, status, self.gram.precision)
 
     def descend(self, target: float) -> tuple[Slopes, Status]:
+        """Bring the violation among the variables in play down to `target`."""
         idle = 0
         while True:
-            slopes = slopes_of(self.v)
+            slopes, noise = self.blocks.slopes(self.roster.playing), self.noise()
+            if self.gram.precision is np.float32:
+                if idle > MOST_IDLE_ROUNDS or noise > 4 * max(target, slopes.violation):
+                    self.refine()
+                    idle = 0
+                    continue
+                noise = 0.0  # in float32 it is measured, not estimated
+            if noise > self.runaway:
+                return slopes, Status.UNBOUNDED
             if slopes.violation <= target:
                 return slopes, Status.OPTIMAL
-            if self.steps >= self.step_limit:
+            if slopes.violation <= noise or idle > MOST_IDLE_ROUNDS:
+                return slopes, Status.PRECISION
+            if self.blocks.steps >= self.settings.max_steps:
                 return slopes, Status.STEP_LIMIT
-            goal = target
-            if self.gram.precision is np.float64:
-                goal = max(target, self.resolution())
-            if slopes.violation <= goal or idle > 2:
-                if self.gram.precision is np.float64:
-                    return slopes, Status.PRECISION
-                self.refine()
-                idle = 0
-                continue
-            chosen = self.select(slopes)
-            whole = len(chosen) == len(self.active)
-            inner = 0.9 * goal if whole else max(0.5 * goal, P.INNER * slopes.violation)
-            idle = 0 if self.optimise(chosen, inner) else idle + 1
-            self.rounds += 1
-            if P.LOG: print(self.rounds, len(self.active), len(chosen), len(self.kept), self.moved, self.steps, f"{slopes.violation:.2g}", self.pivoting, self.effort, self.gram.precision.__name__)
-            if self.rounds >= 64 and self.rounds.bit_count() == 1:
-                self.refine_if_coarse(max(target, 0.1 * slopes.violation))
+            idle = 0 if self.play_round(slopes, max(target, noise)) else idle + 1
+            if self.rounds >= FIRST_AUDIT and self.rounds.bit_count() == 1:
+                self.refine_if_rough(max(target, INNER * slopes.violation))
 
-    @property
-    def step_limit(self) -> int:
-        return 2**62 if self.settings.max_steps is None else self.settings.max_steps
+    def play_round(self, slopes: Slopes, goal: float) -> bool:
+        """Optimise one working set. Return whether anything moved."""
+        roster = self.roster
+        self.rounds += 1
+        shrink = self.settings.shrinking and self.rounds > SETTLING_ROUNDS + 1
+        chosen = next_working_set(roster, slopes, self.gram.block_limit, shrink, self.rounds)
+        members, block = roster.rows[chosen], roster.playing.take(chosen)
+        K = self.gram.block(members)
+        if self.dual.ridge is not None:
+            K.reshape(-1)[:: K.shape[1] + 1] += self.dual.ridge[members]
+        whole = len(chosen) == len(roster.rows)
+        tol = 0.9 * goal if whole else max(0.5 * goal, INNER * slopes.violation)
+        changed = self.blocks.improve(K, block, tol, self.settings.max_steps)
+        return roster.move(chosen, block) or changed
 
-    def resolution(self) -> float:
-        sizes = np.abs(self.gram.diagonal)
-        spread = math.sqrt((self.all.beta**2 * sizes).sum()) * math.sqrt(sizes.max())
-        return 4 * EPSILON * (spread + np.abs(self.dual.linear).max())
+    def noise(self) -> float:
+        """Roughly the rounding in a gradient, from the size of the terms that make it up."""
+        beta, (size, linear) = self.roster.whole.beta.reshape(len(self.sizes), -1), self.largest
+        terms = math.sqrt(np.einsum("ij,ij,i", beta, beta, self.sizes)) * math.sqrt(size)
+        single = self.gram.precision is np.float32
+        return float(4 * np.finfo(self.gram.precision).eps * (terms if single else terms + linear))
 
-    def select(self, slopes: Slopes) -> Indices:
-        n, limit = len(self.active), self.gram.block_limit
-        if n <= min(P.WHOLE, limit):
-            return self.everyone[:n]
-        ranks, queues = np.empty(n, np.int16), np.empty(n, np.int8)
-        violators = rank(self.v, slopes, ranks, queues)
-        if self.settings.shrinking and self.rounds > P.WARM and violators < P.SHRINK * n:
-            stay = ranks < BINS
-            stay[self.kept] = True
-            self.shelve(stay)
-            ranks, queues, n = ranks[stay], queues[stay], len(self.active)
-        fresh = int(max(P.FRESH * math.sqrt(len(self.everyone)), P.GROW * len(self.kept)))
-        if n <= min(len(self.kept) + fresh, limit):
-            return self.everyone[:n]
-        kept = self.kept
-        if len(kept) > (most := int(P.KEEP * limit)):
-            kept = np.random.default_rng(self.rounds).choice(kept, most, replace=False)
-        fresh = min(fresh, limit - len(kept))
-        chosen = np.empty(len(kept) + fresh, np.intp)
-        return chosen[: choose(ranks, queues, kept, fresh // (2 * self.v.group_count), chosen)]
-
-    def optimise(self, chosen: Indices, tol: float) -> bool:
-        v, members, size = self.v, self.active[chosen], len(chosen)
-        K, block = self.gram.block(members), v.take(chosen)
-        effort, steps_left = self.effort * max(size, 100), self.step_limit - self.steps
-        if self.pivoting:
-            steps, solved = active_set(K.astype(float, copy=False), block, tol, float(effort), steps_left)
-        else:
-            steps, solved = smo(K, block, tol, min(effort, steps_left))
-        self.steps += steps
-        if not solved:
-            self.pivoting = not self.pivoting
-            self.effort *= 2 if self.effort * size * size < GREATEST_EFFORT else 1
-        change = block.beta - v.beta[chosen]
-        moved = change.nonzero()[0]
-        self.moved = len(moved)
-        v.beta[chosen] = block.beta
-        self.gram.add_product(v.gradient, self.active, members[moved], change[moved])
-        self.kept = chosen[(block.lower < block.beta) & (block.beta < block.upper) & (block.beta != 0)]
-        return len(moved) > 0
-
-    def write_back(self) -> None:
-        if self.v is not self.all:
-            self.all.beta[self.active], self.all.gradient[self.active] = self.v.beta, self.v.gradient
-
-    def shelve(self, stay) -> None:
-        self.write_back()
-        self.shelves.append((self.active[~stay], self.all.beta.copy()))
-        stay = stay.nonzero()[0]
-        self.kept = stay.searchsorted(self.kept)
-        self.active, self.v = self.active[stay], self.v.take(stay)
-
-    def unshelve(self) -> None:
-        self.write_back()
-        for rows, then in self.shelves:
-            change, gradient = self.all.beta - then, self.all.gradient[rows]
-            moved = change.nonzero()[0]
-            if P.LOG: print('unshelve', len(rows), len(moved))
-            self.gram.add_product(gradient, rows, moved, change[moved])
-            self.all.gradient[rows] = gradient
-        self.kept = self.active[self.kept]
-        self.shelves, self.active, self.v = [], self.everyone, self.all
-
-    def refine_if_coarse(self, target: float) -> bool:
+    def refine_if_rough(self, target: float) -> bool:
+        """Move to float64 if float32 has measurably spoilt the gradient."""
+        roster = self.roster
         if self.gram.precision is np.float64:
             return False
-        self.write_back()
-        product = self.v.gradient - self.dual.linear[self.active]
-        error = self.gram.rounding(self.active, product, self.all.beta)
-        if P.LOG: print('audit', error, target)
-        if error <= P.TRUST * target:
+        if self.gram.rounding(roster.rows, roster.product, roster.whole.beta) <= TRUST * target:
             return False
         self.refine()
         return True
 
     def refine(self) -> None:
-        self.write_back()
-        self.shelves = []
         self.gram.refine()
-        self.restart()
+        self.roster.restart()

@@ -4,27 +4,36 @@ from dataclasses import dataclass
 from enum import Enum
 
 import numpy as np
-from numpy.typing import NDArray
 
-from widemargin.runtime.arrays import Precision, Vector
+from widemargin.runtime.arrays import Indices, Precision, Vector
 
 
 @dataclass(frozen=True)
 class Dual:
     """One problem in the signed coefficients β of f(x) = Σ βᵢ k(xᵢ, x) + b.
 
-        minimise    βᵀKβ / 2 + linearᵀβ + tube·|β|₁
+        minimise    βᵀ(K + diag(ridge))β / 2 + linearᵀβ + tube·|β|₁
         subject to  lower ≤ β ≤ upper, with the sum of β over each group as in `start`
 
-    By default there is one group, and β starts at 0.
+    By default there is no ridge, there is one group, and β starts at 0.
     """
 
     linear: Vector
     lower: Vector
     upper: Vector
     tube: float = 0.0
-    groups: NDArray[np.int8] | None = None
+    ridge: Vector | None = None
+    groups: Indices | None = None
     start: Vector | None = None
+    start_product: Vector | None = None
+    """K @ start, if it is known already."""
+    free_scale: bool = False
+    """Whether the answer is to be rescaled, so that the two groups' levels lie 2 apart."""
+
+    @property
+    def hard(self) -> bool:
+        """Whether nothing but the kernel holds β back, so that there may be no minimum."""
+        return self.ridge is None and self.lower.min() == -np.inf and self.upper.max() == np.inf
 
 
 @dataclass(frozen=True)
@@ -33,8 +42,10 @@ class Settings:
 
     tol: float = 1e-3
     """The most that is left of both the optimality conditions' violation and the relative gap."""
-    max_steps: int | None = None
+    max_steps: int = 2**62
     shrinking: bool = True
+    polish: float = 1.0
+    """The most that is left of the first violation."""
 
 
 class Status(Enum):
@@ -43,6 +54,13 @@ class Status(Enum):
     OPTIMAL = "it reached the optimum"
     STEP_LIMIT = "it reached max_iter. Raise max_iter, or set it to -1"
     PRECISION = "float64 cannot resolve this problem any further. Scale the data, or lower C"
+    UNBOUNDED = "the coefficients grow without limit"
+    NO_MARGIN = "this nu leaves no margin between the classes, so the model is arbitrary. Raise nu"
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether the solve could have gone on."""
+        return self is Status.STEP_LIMIT
 
 
 @dataclass(frozen=True)
@@ -50,8 +68,8 @@ class Solution:
     """The coefficients that a solve ended with, and the evidence about them."""
 
     beta: Vector
-    gradient: Vector
-    """Kβ + linear."""
+    product: Vector
+    """Kβ: the fitted function on the training rows, less its intercept."""
     levels: Vector
     """For each group, the slope that its free variables share: its sum's multiplier."""
     gap: float

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.runtime.arrays import Vector
+from widemargin.runtime.arrays import Indices, Vector
 from widemargin.runtime.jit import compiled, inlined
+from widemargin.solvers.dual import Dual
 
 
 class Variables(NamedTuple):
@@ -22,14 +23,25 @@ class Variables(NamedTuple):
     gradient: Vector
     lower: Vector
     upper: Vector
-    groups: NDArray[np.int8]
+    groups: Indices
     group_count: int
     tube: float
+
+    @classmethod
+    def at_start(cls, dual: Dual) -> "Variables":
+        """All the variables of `dual`, with the gradient yet to be filled in."""
+        n, shape = len(dual.linear), dual.linear.shape
+        beta = np.zeros(shape) if dual.start is None else dual.start.copy()
+        groups = np.zeros(n, np.intp) if dual.groups is None else dual.groups
+        count = 1 if dual.groups is None else int(groups.max()) + 1
+        return cls(beta, np.empty(shape), dual.lower, dual.upper, groups, count, float(dual.tube))
 
     def take(self, which: NDArray[Any]) -> "Variables":
         """A copy of some of the variables."""
         beta, gradient, lower, upper, groups, *shared = self
-        return Variables(beta[which], gradient[which], lower[which], upper[which], groups[which], *shared)
+        return Variables(
+            beta[which], gradient[which], lower[which], upper[which], groups[which], *shared
+        )
 
 
 @inlined
@@ -70,11 +82,12 @@ def slopes_of(variables: Variables) -> Slopes:
     """The slopes at the current point."""
     rise, fall = np.empty((2, len(variables.beta)))
     low, high = np.empty((2, variables.group_count))
-    return Slopes(rise, fall, low, high, _fill_slopes(variables, rise, fall, low, high))
+    return Slopes(rise, fall, low, high, fill_slopes(variables, rise, fall, low, high))
 
 
 @compiled
-def _fill_slopes(v: Variables, rise: Vector, fall: Vector, low: Vector, high: Vector) -> float:
+def fill_slopes(v: Variables, rise: Vector, fall: Vector, low: Vector, high: Vector) -> float:
+    """`slopes_of` for compiled code. It returns the violation."""
     for t in range(len(rise)):
         rise[t] = v.gradient[t] + rise_offset(v.beta[t], v.upper[t], v.tube)
         fall[t] = v.gradient[t] + fall_offset(v.beta[t], v.lower[t], v.tube)
@@ -89,23 +102,3 @@ def _fill_slopes(v: Variables, rise: Vector, fall: Vector, low: Vector, high: Ve
         low[group], high[group] = least, greatest
         violation = max(violation, greatest - least)
     return violation
-
-
-def levels_of(variables: Variables, slopes: Slopes) -> Vector:
-    """Each group's multiplier: the mean slope of its free variables.
-
-    With none free, any value from `high` to `low` is optimal, and it is the middle one.
-    """
-    levels = np.zeros(variables.group_count)
-    for group, ends in enumerate(zip(slopes.low, slopes.high, strict=True)):
-        free = slopes.rise[(slopes.rise == slopes.fall) & (variables.groups == group)]
-        candidates = free if len(free) else np.array([end for end in ends if np.isfinite(end)])
-        levels[group] = candidates.sum() / max(len(candidates), 1)
-    return levels
-
-
-def duality_gap(v: Variables, levels: Vector) -> float:
-    """Primal minus dual objective: what the variables could gain alone, with the sums priced in."""
-    slope = v.gradient - levels[v.groups]
-    best = np.where(slope > v.tube, v.lower, np.where(slope < -v.tube, v.upper, 0.0))
-    return float((slope * (v.beta - best) + v.tube * (np.abs(v.beta) - np.abs(best))).sum())

@@ -1,16 +1,61 @@
 """Which variables to optimise next, and which to set aside."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.runtime.arrays import Indices
 from widemargin.runtime.jit import compiled
+from widemargin.solvers.roster import Roster
 from widemargin.solvers.variables import Slopes, Variables
 
 BINS = 256
 """Steps of rank within the violation. Ranks below BINS violate; those up to 2·BINS nearly do."""
 
 RANKS = 2 * BINS
+
+WHOLE = 256
+"""Up to this many variables, one block holds them all."""
+
+FRESH = 4.0
+"""Newcomers to a working set, over √n. More means fewer rounds, but blocks that cost more."""
+
+GROWTH = 0.5
+"""The fewest newcomers for each free variable that stays on."""
+
+MOST_KEPT = 0.75
+"""The share of the largest block that may go to variables that stay on."""
+
+WORTH_SHELVING = 0.7
+"""Variables are shelved once less than this share of them violate."""
+
+
+def next_working_set(
+    roster: Roster, slopes: Slopes, limit: int, shrink: bool, seed: int
+) -> Indices:
+    """At most `limit` players: the last set's free variables, and the worst violators.
+
+    If `shrink`, players that violate nothing may be shelved first.
+    """
+    n = len(roster.rows)
+    if n <= min(WHOLE, limit):
+        return roster.everyone[:n]
+    ranks, queues = np.empty(n, np.int16), np.empty(n, np.int8)
+    if rank(roster.playing, slopes, ranks, queues) < WORTH_SHELVING * n and shrink:
+        leaving = ranks >= BINS
+        leaving[roster.free] = False
+        roster.shelve(leaving)
+        ranks, queues, n = ranks[~leaving], queues[~leaving], len(roster.rows)
+    kept = roster.free
+    fresh = int(max(FRESH * math.sqrt(len(roster.everyone)), GROWTH * len(kept)))
+    if n <= min(len(kept) + fresh, limit):
+        return roster.everyone[:n]
+    if len(kept) > (most := int(MOST_KEPT * limit)):
+        kept = np.random.default_rng(seed).choice(kept, most, replace=False)
+    fresh = min(fresh, limit - len(kept))
+    chosen = np.empty(len(kept) + fresh, np.intp)
+    return chosen[: choose(ranks, queues, kept, fresh // (2 * roster.playing.group_count), chosen)]
 
 
 @compiled

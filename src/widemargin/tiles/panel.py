@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from widemargin.runtime.arrays import Indices, Tile
 from widemargin.runtime.jit import compiled, inlined
-from widemargin.runtime.lanes import count, item, narrow, spread, store, wide
+from widemargin.runtime.lanes import count, item, narrow, single, spread, store, wide
 from widemargin.tiles.rows import Rows
 
 STRIP = 48
@@ -93,8 +93,10 @@ def _primitive(product: Any, norm: Any, norms: Any, of_distance: bool) -> Any:
 @inlined
 def fill_strip(panel: Panel, rows: Rows, members: Indices, lanes: int, of_distance: bool) -> None:
     """Inner products or square distances of at most STRIP `members` with the panel's `lanes`."""
-    if not rows.sparse:
-        _dense_strip(panel, rows, members, lanes, of_distance)
+    if not rows.sparse and lanes <= count(single(panel.values, 0)):
+        _dense_strip(panel, rows, members, 1, single, of_distance)
+    elif not rows.sparse:
+        _dense_strip(panel, rows, members, lanes, narrow, of_distance)
     elif lanes <= count(narrow(panel.values, 0)):
         _sparse_strip(panel, rows, members, narrow, of_distance)
     else:
@@ -115,7 +117,9 @@ def _sparse_strip(panel: Panel, rows: Rows, members: Indices, load: Any, of_dist
 
 
 @inlined
-def _dense_strip(panel: Panel, rows: Rows, members: Indices, lanes: int, of_distance: bool) -> None:
+def _dense_strip(
+    panel: Panel, rows: Rows, members: Indices, lanes: int, load: Any, of_distance: bool
+) -> None:
     """Six rows at a time share each load from the panel, and their sums fill the registers."""
     x, width, last = rows.values, rows.width, len(members) - 1
     pitch, step = count(wide(x, 0)), count(narrow(x, 0))
@@ -124,16 +128,16 @@ def _dense_strip(panel: Panel, rows: Rows, members: Indices, lanes: int, of_dist
             i0, i1 = item(members, r), item(members, min(r + 1, last))
             i2, i3 = item(members, min(r + 2, last)), item(members, min(r + 3, last))
             i4, i5 = item(members, min(r + 4, last)), item(members, min(r + 5, last))
-            s0 = s1 = s2 = s3 = s4 = s5 = spread(0, narrow(x, 0))
+            s0 = s1 = s2 = s3 = s4 = s5 = spread(0, load(x, 0))
             for k in range(width):
-                z = narrow(panel.values, first * width + k * step)
+                z = load(panel.values, first * width + k * step)
                 s0 += item(x, i0 * width + k) * z
                 s1 += item(x, i1 * width + k) * z
                 s2 += item(x, i2 * width + k) * z
                 s3 += item(x, i3 * width + k) * z
                 s4 += item(x, i4 * width + k) * z
                 s5 += item(x, i5 * width + k) * z
-            at, norms = r * pitch + first, narrow(panel.norms, first)
+            at, norms = r * pitch + first, load(panel.norms, first)
             for i, total in (i0, s0), (i1, s1), (i2, s2), (i3, s3), (i4, s4), (i5, s5):
                 store(panel.strip, at, _primitive(total, item(rows.norms, i), norms, of_distance))
                 at += pitch

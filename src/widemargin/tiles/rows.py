@@ -69,8 +69,12 @@ class Frame:
             centre[full] = np.sort(sample, axis=0)[size // 2]
         filled += np.count_nonzero(sample != centre[full])
         dense_cost = DENSE_COST * width
-        sparse_cost = (NEAR_SPARSE_COST if width <= NEAR_FEATURES else FAR_SPARSE_COST) * filled / size
-        return cls(centre, np.full(width, scale), sparse_cost < dense_cost, min(sparse_cost, dense_cost))
+        sparse_cost = (
+            (NEAR_SPARSE_COST if width <= NEAR_FEATURES else FAR_SPARSE_COST) * filled / size
+        )
+        return cls(
+            centre, np.full(width, scale), sparse_cost < dense_cost, min(sparse_cost, dense_cost)
+        )
 
     def rows(self, X: Data, precision: Precision, team: Team) -> Rows:
         """`X` in this frame."""

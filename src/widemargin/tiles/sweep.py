@@ -13,7 +13,7 @@ from widemargin.runtime.jit import compiled, inlined
 from widemargin.runtime.lanes import count, item, spread, store, wide
 from widemargin.runtime.team import Team
 from widemargin.tiles.panel import STRIP, Panel, fill_strip, new_panel, pack, unpack
-from widemargin.tiles.profile import Profile, apply_formula
+from widemargin.tiles.profile import Profile, call
 from widemargin.tiles.rows import Rows
 
 GATHER_COST = 6
@@ -29,14 +29,28 @@ class Weights(NamedTuple):
 
     @classmethod
     def of(cls, values: Vector) -> Self:
-        """The weights of a single machine."""
-        return cls(values, np.arange(len(values)), np.array([0, len(values)]))
+        """The weights of a single machine, or of one for each column of a matrix."""
+        if values.ndim == 1:
+            return cls(values, np.arange(len(values)), np.array([0, len(values)]))
+        machines, places = values.T.nonzero()
+        ends = machines.searchsorted(np.arange(values.shape[1] + 1))
+        return cls(values[places, machines], np.ascontiguousarray(places), ends)
 
 
 @inlined
 def _evaluate(panel: Panel, profile: Profile, left: Rows, members: Indices, lanes: int) -> None:
-    fill_strip(panel, left, members, lanes, profile.of_distance)
-    apply_formula(profile.address, panel.strip, len(members), lanes, profile.parameters)
+    if profile.fold:
+        against = panel.values, panel.places, left.width, profile.parameters
+        for r in range(len(members)):
+            start, stop = left.starts[members[r]], left.stops[members[r]]
+            out = panel.strip[r * count(wide(panel.strip, 0)) :]
+            call(
+                profile.fold,
+                (out, left.values[start:], left.features[start:], stop - start, *against),
+            )
+    else:
+        fill_strip(panel, left, members, lanes, profile.of_distance)
+    call(profile.formula, (panel.strip, len(members), lanes, profile.parameters))
 
 
 @compiled
@@ -102,7 +116,9 @@ def add_stored_product(
 ) -> None:
     """sums += weights @ block[slots][:, columns]."""
     cost = len(weights.values) * block.itemsize / 6
-    team.split(len(columns), cost, lambda a, b: add_stored(block, slots, columns[a:b], weights, sums, a))
+    team.split(
+        len(columns), cost, lambda a, b: add_stored(block, slots, columns[a:b], weights, sums, a)
+    )
 
 
 @compiled

@@ -1,0 +1,100 @@
+"""Least-squares machines, in which every row is a support vector."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from widemargin.estimators.attributes import by_machine
+from widemargin.estimators.base import KernelEstimator
+from widemargin.estimators.classifier import KernelClassifier
+from widemargin.estimators.regression import KernelRegressor
+from widemargin.gram import Gram, GramView
+from widemargin.machines.formulations import least_squares
+from widemargin.machines.multiclass import OneVsRest
+from widemargin.machines.training import Batch, Formulation, Machines
+from widemargin.runtime.arrays import Indices, Matrix, Vector
+from widemargin.runtime.parameters import POSITIVE, Rule
+from widemargin.solvers.least_squares import solve_least_squares
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _LeastSquares(KernelEstimator):
+    C: float = 1.0
+
+    def _formulation(self) -> Formulation:
+        C = self.C
+        return lambda targets, weights: least_squares(targets, C * weights)
+
+    def _train_batch(self, gram: GramView, batch: Batch, machines: int) -> Machines:
+        duals = self._formulation()(batch.targets, batch.weights)
+        found, residuals = solve_least_squares(gram, duals, self._settings(len(gram.rows)))
+        self._residuals = None
+        if residuals is not None:
+            self._residuals = np.full((machines, self.shape_fit_[0]), np.nan)
+            self._residuals[np.ix_(batch.numbers, self._kept)] = residuals.T
+        return Machines.read(gram, batch, duals, found)
+
+    @property
+    def loo_residuals_(self) -> Matrix:
+        """yᵢ - f(xᵢ), where f is fitted without row i. A row without weight has NaN."""
+        if self._fitted and self._residuals is None:
+            need = 8 * self.shape_fit_[0] ** 2 / 2**20
+            raise AttributeError(
+                f"loo_residuals_ needs the whole matrix: cache_size={need + 1:.0f}."
+            )
+        return by_machine(np.asarray(self._residuals))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LSSVC(_LeastSquares, KernelClassifier):
+    """Least-squares classification: `LSSVR` on the targets ±1, each class against the rest.
+
+    It takes `class_weight` as `SVC` does. `loo_residuals_` has a column for each machine.
+
+    Examples
+    --------
+    >>> LSSVC(kernel="linear").fit([[0], [2], [3]], [-1, 1, 1]).loo_residuals_.round(4)
+    array([-2.    ,  0.7273, -0.3333])
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {**KernelClassifier._rules, "C": POSITIVE}
+
+    def _train(self, gram: Gram, labels: Indices, weights: Vector) -> Sequence[Machines]:
+        count = len(self._scheme.constants)
+        batch = Batch.on_all_rows(2.0 * labels - 1, weights)
+        if count > 1:
+            batch = OneVsRest.batch(self._scheme.present.nonzero()[0], labels, weights)
+        return gram.map(lambda _, view: self._train_batch(view, batch, count), [batch.members[0]])
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LSSVR(_LeastSquares, KernelRegressor):
+    """Least-squares regression: minimise |w|²/2 + C/2 · Σ (yᵢ - f(xᵢ))².
+
+    The solve is direct if the kernel matrix fits in `cache_size`, and otherwise by conjugate
+    gradients.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The price of squared error.
+    kernel, degree, gamma, coef0, tol, cache_size, verbose, max_iter, n_jobs
+        As in `SVC`, which also explains the other attributes.
+
+    Attributes
+    ----------
+    loo_residuals_ : ndarray of shape (n_samples,)
+        Each row's exact leave-one-out residual. Only a direct solve gives these.
+
+    Examples
+    --------
+    >>> LSSVR(kernel="linear").fit([[0], [2]], [0, 3]).predict([[4]]).round(6)
+    array([4.5])
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {**KernelEstimator._rules, "C": POSITIVE}
+
+    def _train(self, gram: GramView, batch: Batch) -> Machines:
+        return self._train_batch(gram, batch, 1)

@@ -1,0 +1,94 @@
+"""Everything that a fit leaves behind, joined from its batches of machines."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from widemargin.gram import Gram
+from widemargin.kernels.external import Precomputed
+from widemargin.machines.expansion import Expansion
+from widemargin.machines.training import Entries, Machines
+from widemargin.runtime.arrays import Indices, Vector
+from widemargin.solvers import Status
+
+
+@dataclass(frozen=True)
+class Fit:
+    """An expansion, with the geometry of each machine, and how its solve ended."""
+
+    expansion: Expansion
+    bounded: NDArray[np.bool_]
+    """For each stored coefficient of the expansion, whether it is at its bound."""
+    slack: Entries
+    """By the caller's row numbers."""
+    norms: Vector
+    widths: Vector
+    gaps: Vector
+    steps: Indices
+    status: Status
+    """That of the machine that stopped furthest from its optimum."""
+    definite: bool
+
+    @classmethod
+    def join(
+        cls,
+        gram: Gram,
+        batches: Sequence[Machines],
+        constants: Vector,
+        origins: Indices,
+        order: Indices,
+    ) -> Self:
+        """Machine m answers `constants[m]` unless it is in one of the `batches`.
+
+        Support vectors are listed in the given `order` of the Gram's rows, and `origins` numbers
+        those rows as the caller does.
+        """
+        numbers, count = np.concatenate([m.batch.numbers for m in batches]), len(constants)
+
+        def each(name: str, rest: NDArray[Any]) -> NDArray[Any]:
+            rest[numbers] = np.concatenate([getattr(machines, name) for machines in batches])
+            return rest
+
+        terms, slack = _merge([m.terms for m in batches]), _merge([m.slack for m in batches])
+        support = order[np.bincount(terms.rows, minlength=len(order))[order] > 0]
+        places = np.empty(len(order), np.intp)
+        places[support] = np.arange(len(support))
+        places = places[terms.rows]
+        sort = (terms.machines * len(support) + places).argsort(kind="stable")
+        ends = terms.machines[sort].searchsorted(np.arange(count + 1))
+        coefficients = csr_array((terms.values[sort], places[sort], ends), (count, len(support)))
+
+        vectors = np.empty((0, 0)) if isinstance(gram.kernel, Precomputed) else gram.X[support]
+        if vectors.dtype != object:
+            vectors = vectors.astype(float, copy=False)
+        double = any(machines.precision is np.float64 for machines in batches)
+        expansion = Expansion(
+            gram.kernel,
+            vectors,
+            origins[support],
+            coefficients,
+            each("intercepts", constants.copy()),
+            np.float64 if double else np.float32,
+        )
+        endings = [pair for m in batches for pair in zip(m.status, m.gaps.tolist(), strict=True)]
+        status, _ = max(
+            endings,
+            key=lambda end: (end[0] is Status.UNBOUNDED, end[0] is not Status.OPTIMAL, end[1]),
+        )
+        return cls(
+            expansion,
+            np.concatenate([machines.bounded for machines in batches])[sort],
+            slack._replace(rows=origins[slack.rows]),
+            *(each(name, np.zeros(count)) for name in ("norms", "widths", "gaps")),
+            each("steps", np.zeros(count, np.intp)),
+            status,
+            gram.definite,
+        )
+
+
+def _merge(parts: list[Entries]) -> Entries:
+    return parts[0] if len(parts) == 1 else Entries(*map(np.concatenate, zip(*parts, strict=True)))

@@ -1,0 +1,92 @@
+"""Machines that learn all the classes' functions in one problem."""
+
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+
+from widemargin.gram import Gram, GramView
+from widemargin.machines.multiclass import OneVsRest
+from widemargin.machines.training import Batch, Entries, Machines, Trainer, folds_to_refit
+from widemargin.runtime.arrays import Indices, Matrix, Vector
+from widemargin.solvers import Dual, Solution, Status
+from widemargin.solvers.joint import solve_jointly
+
+
+class Joint(OneVsRest):
+    """One function for each class, and the largest wins. Each row's coefficients sum to zero."""
+
+    margin: ClassVar[float]
+    biased: ClassVar[bool]
+
+    def dual(self, own: Matrix, costs: Matrix) -> Dual:
+        """The problem, given whether each row is of each class, and a column of costs."""
+        raise NotImplementedError
+
+    def fit(self, gram: Gram, labels: Indices, weights: Vector, trainer: Trainer) -> list[Machines]:
+        batch = self.batch(self.present.nonzero()[0], labels, weights)
+        return gram.map(lambda _, view: self._fit(view, batch, trainer), [batch.members[0]])
+
+    def _fit(self, gram: GramView, batch: Batch, trainer: Trainer) -> Machines:
+        own, weights = np.ascontiguousarray(batch.targets.T > 0), batch.weights[0]
+        costs = trainer.formulation(np.ones(len(own)), weights).upper[:, np.newaxis]
+        dual = self.dual(own, costs)
+        found = solve_jointly(gram, dual, trainer.settings, biased=self.biased)
+        scores, count = found.product - found.levels, own.shape[1]
+        slack = np.where(own, 0, self.margin + scores - scores[own][:, np.newaxis])
+
+        def entries(table: Matrix) -> Entries:
+            machines, rows = table.T.nonzero()
+            return Entries(batch.numbers[machines], rows, table[rows, machines])
+
+        bounded = (found.beta == dual.lower) | (found.beta == dual.upper)
+        refit = trainer.folds is not None and found.status is not Status.UNBOUNDED
+        return Machines(
+            batch,
+            entries(found.beta),
+            bounded.T[found.beta.T != 0],
+            entries(np.maximum(slack, 0)),
+            0.0 - found.levels,
+            np.sqrt(np.abs(np.einsum("ij,ij->j", found.beta, found.product))),
+            np.zeros(count),
+            np.full(count, found.gap),
+            np.full(count, found.steps),
+            [found.status] * count,
+            found.precision,
+            self._held_out(gram, own, costs, found, trainer).T if refit else None,
+        )
+
+    def _held_out(
+        self, gram: GramView, own: Matrix, costs: Matrix, found: Solution, trainer: Trainer
+    ) -> Matrix:
+        folds, scores = np.asarray(trainer.folds), found.product - found.levels
+        count = folds_to_refit(folds, np.count_nonzero(found.beta.any(axis=1)))
+        scores[folds >= count] = np.nan
+        for fold in range(count):
+            held = folds == fold
+            held &= own[:, own[~held].any(axis=0)].any(axis=1)  # no class may leave as a whole
+            start, product = found.beta * ~held[:, np.newaxis], found.product.copy()
+            gram.add_changes(product, np.arange(len(held)), start - found.beta)
+            dual = self.dual(own, np.where(held[:, np.newaxis], 0, costs))
+            dual = replace(dual, start=start, start_product=product)
+            again = solve_jointly(gram, dual, trainer.refit_settings, biased=self.biased)
+            scores[held] = again.product[held] - again.levels
+        return scores
+
+
+class CrammerSinger(Joint):
+    """Minimise Σ |wₘ|²/2 + Σ costᵢ · max over rivals m of max(0, 1 + fₘ(xᵢ) - f_own(xᵢ))."""
+
+    margin, biased = 1.0, False
+
+    def dual(self, own: Matrix, costs: Matrix) -> Dual:
+        return Dual(-self.margin * own, np.where(own, 0, -np.inf), np.where(own, costs, 0))
+
+
+class WestonWatkins(Joint):
+    """Minimise Σ |wₘ|²/2 + Σ costᵢ · Σ over rivals m of max(0, 2 + fₘ(xᵢ) - f_own(xᵢ))."""
+
+    margin, biased = 2.0, True
+
+    def dual(self, own: Matrix, costs: Matrix) -> Dual:
+        return Dual(-self.margin * own, np.where(own, 0, -costs), np.where(own, np.inf, 0))

@@ -1,0 +1,138 @@
+"""Duals without boxes, which are linear systems: (K + diag(ridge))β + b = targets, with Σβ = 0.
+
+All the problems of a stack have one ridge, so they share a factor, or each pass over the kernel.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import linalg
+
+from widemargin.gram import GramView
+from widemargin.runtime.arrays import Matrix, Vector
+from widemargin.solvers.dual import Dual, Settings, Status
+from widemargin.solvers.stack import Solutions
+
+MOST_LANDMARKS = 1000
+"""The rank of the preconditioner. It costs that many kernel rows, and its square in arithmetic."""
+
+PATIENCE = 100
+"""Conjugate-gradient steps without a smaller gap, after which rounding is taken to rule."""
+
+
+def solve_least_squares(
+    gram: GramView, duals: Dual, settings: Settings
+) -> tuple[Solutions, Matrix | None]:
+    """The solutions, and if the matrix fits in memory, each row's residual when it is left out."""
+    gram.refine()
+    targets, ridge = np.ascontiguousarray(-duals.linear.T), np.asarray(duals.ridge)[0]
+    n, count = targets.shape
+    if n * n <= gram.spare_values:
+        (beta, residuals), steps = _factorise(gram, targets, ridge), 1
+    else:
+        (beta, steps), residuals = _iterate(gram, targets, ridge, settings), None
+    product = np.zeros((n, count))
+    gram.add_product(product, np.arange(n), np.arange(n), beta, keep=False)
+    intercepts, gaps, _ = _evidence(targets, ridge, beta, targets - product - ridge[:, None] * beta)
+    short = Status.STEP_LIMIT if steps >= settings.max_steps else Status.PRECISION
+    status = [Status.OPTIMAL if gap <= settings.tol else short for gap in gaps]
+    found = Solutions(
+        beta.T, product.T, -intercepts[:, None], gaps, np.full(count, steps), status, np.float64
+    )
+    return found, residuals
+
+
+def _evidence(
+    targets: Matrix, ridge: Vector, beta: Matrix, misfit: Matrix
+) -> tuple[Vector, Vector, float]:
+    """The best intercepts, the relative gaps and the violation, from targets - (K + ridge)β."""
+    intercepts = np.average(misfit, axis=0, weights=1 / ridge)
+    left = misfit - intercepts
+    gaps = (left * left / ridge[:, None]).sum(axis=0) / 2
+    primals = np.abs((beta * (targets + misfit)).sum(axis=0) / 2) + gaps
+    return intercepts, gaps / np.maximum(primals, np.finfo(float).tiny), np.ptp(left, axis=0).max()
+
+
+def _centre(solved: Matrix, of_ones: Vector) -> Matrix:
+    """From A⁻¹y and A⁻¹1 to the A⁻¹(y - b) that sums to zero."""
+    return np.asarray(solved - np.outer(of_ones, solved.sum(axis=0) / of_ones.sum()))
+
+
+def _factorise(gram: GramView, targets: Matrix, ridge: Vector) -> tuple[Matrix, Matrix]:
+    """β, and the left-out residuals βᵢ / (M⁻¹)ᵢᵢ, where M is the system with its constraint."""
+    everyone, sides = np.arange(len(ridge)), np.column_stack([targets, np.ones(len(ridge))])
+
+    def matrix() -> Matrix:
+        A = gram.rectangle(everyone, everyone)
+        A[everyone, everyone] += ridge
+        return A.T  # the same matrix, in the order that LAPACK works on in place
+
+    try:
+        factor = linalg.cholesky(matrix(), lower=True, overwrite_a=True, check_finite=False)
+    except linalg.LinAlgError:
+        factor = None
+    if factor is None:  # an indefinite kernel
+        lu, pivots, _ = linalg.lapack.dgetrf(matrix(), overwrite_a=True)
+        solved = linalg.lu_solve((lu, pivots), sides, check_finite=False)
+        room = 64 * len(ridge)
+        diagonal = linalg.lapack.dgetri(lu, pivots, room, overwrite_lu=True)[0].diagonal()
+    else:
+        solved = linalg.cho_solve((factor, True), sides, check_finite=False)
+        inverse, _ = linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)
+        diagonal = np.einsum("ij,ij->j", inverse, inverse)
+    if not np.isfinite(solved).all():
+        raise ValueError("The least-squares system is singular in float64. Lower C.")
+    of_ones = solved[:, -1]
+    beta = _centre(solved[:, :-1], of_ones)
+    with np.errstate(divide="ignore", invalid="ignore"):  # a lone row has nothing to be left out of
+        return beta, beta / (diagonal - of_ones**2 / of_ones.sum())[:, None]
+
+
+def _iterate(
+    gram: GramView, targets: Matrix, ridge: Vector, settings: Settings
+) -> tuple[Matrix, int]:
+    """Conjugate gradients within Σβ = 0, for all the columns at once."""
+    everyone, precondition = np.arange(len(ridge)), _nystrom(gram, ridge)
+    of_ones = precondition(np.ones((len(ridge), 1)))[:, 0]
+    beta, direction, misfit = np.zeros(targets.shape), np.zeros(targets.shape), targets.copy()
+    energy, steps, best = np.ones(targets.shape[1]), 0, (np.inf, 0)
+    while steps < min(settings.max_steps, best[1] + PATIENCE):
+        intercepts, gaps, violation = _evidence(targets, ridge, beta, misfit)
+        if max(gaps.max(), violation) <= settings.tol:
+            break
+        best = min(best, (gaps.max(), steps))
+        left = misfit - intercepts
+        downhill = _centre(precondition(left), of_ones)
+        energy, previous = (left * downhill).sum(axis=0), energy
+        direction = downhill + _ratio(energy, previous) * direction
+        response = ridge[:, None] * direction
+        gram.add_product(response, everyone, everyone, direction, keep=False)
+        length = _ratio(energy, (direction * response).sum(axis=0))
+        beta, misfit, steps = beta + length * direction, misfit - length * response, steps + 1
+    return beta, steps
+
+
+def _ratio(above: Vector, below: Vector) -> Vector:
+    return np.divide(above, below, out=np.zeros(len(above)), where=below != 0)
+
+
+def _nystrom(gram: GramView, ridge: Vector) -> Callable[[Matrix], Matrix]:
+    """The inverse of a diagonal plus a low-rank approximation of K, by Woodbury's identity."""
+    n = len(ridge)
+    rank = max(min(gram.spare_values // (3 * n), MOST_LANDMARKS, n // 4), 1)
+    landmarks = np.random.default_rng(0).choice(n, rank, replace=False)
+    rows = gram.rectangle(landmarks, np.arange(n))
+    spectrum, axes = np.linalg.eigh(rows[:, landmarks])
+    kept = spectrum > 1e-10 * abs(spectrum[-1])
+    features = (axes[:, kept] / np.sqrt(spectrum[kept])).T @ rows
+    del rows
+    rest = np.maximum(gram.diagonal - np.einsum("ij,ij->j", features, features), 0)
+    root = np.sqrt(ridge + rest)[:, None]
+    features /= root.T
+    core = np.linalg.inv(features @ features.T + np.eye(len(features)))
+
+    def precondition(values: Matrix) -> Matrix:
+        values = values / root
+        return np.asarray((values - features.T @ (core @ (features @ values))) / root)
+
+    return precondition
