@@ -8,6 +8,7 @@ from .trial import Trial
 
 GAP_FLOOR = 1e-3  # a gap may reach the larger of this and twice scikit-learn's
 SCORE_TOLERANCE = 0.003
+LOG_LOSS_TOLERANCE = 1.02  # about how much scikit-learn's own varies with its random folds
 DATA_COPIES = 3
 DEFAULT_CACHE_MB = 2048  # the most that widemargin takes by default
 SMALL_CACHE_MB = 50  # small enough that the memory limit bites
@@ -15,11 +16,12 @@ SMALL_CACHE_MB = 50  # small enough that the memory limit bites
 
 @dataclass
 class Comparison:
-    """Our trial, our trial with a small cache, and the peers' trials by library name."""
+    """Our trial, ours with a small cache, ours without the feature, and the peers' trials by library name."""
 
     name: str
     ours: Trial | None = None
     frugal: Trial | None = None
+    plain: Trial | None = None
     peers: dict[str, Trial] = field(default_factory=dict)
 
     @property
@@ -36,6 +38,8 @@ class Comparison:
         reference = self.peers.get(SKLEARN.name)
         if reference and not abs(trial.score - reference.score) <= SCORE_TOLERANCE:
             faults.append(f"score {trial.score:.4f} is far from {reference.score:.4f}")
+        if reference and trial.log_loss > reference.log_loss * LOG_LOSS_TOLERANCE:
+            faults.append(f"log loss {trial.log_loss:.4f} is above {reference.log_loss:.4f}")
         return faults
 
     def failures(self) -> list[str]:

@@ -4,6 +4,7 @@ The folder holds `NAME.npz` (arrays X_train, y_train, X_test, y_test) for each n
 `NAME.train.svm.xz` with `NAME.test.svm.xz` (word counts in LIBSVM's format) for each text set.
 """
 
+import csv
 import lzma
 import os
 from collections.abc import Callable
@@ -77,6 +78,20 @@ def ranged(name: str) -> Split:
 def pixels(name: str, rows: int) -> Split:
     """The first training images, with 8-bit pixels scaled to [0, 1]."""
     return raw(name).head(rows).mapped(lambda X: X / 255)
+
+
+def first(load: Callable[[str], Split], name: str, rows: int) -> Split:
+    """A set's first training rows, and as many test rows."""
+    split = load(name).head(rows)
+    return replace(split, X_test=split.X_test[:rows], y_test=split.y_test[:rows])
+
+
+def sequences(name: str) -> Split:
+    """Strings, from the `class` and `sequence` columns of NAME.csv. Every fifth is a test row."""
+    with _locate(f"{name}.csv").open() as file:
+        y, X = np.array([(row["class"], row["sequence"]) for row in csv.DictReader(file)], object).T
+    test = np.arange(len(y)) % 5 == 0
+    return Split(X[~test], y[~test], X[test], y[test])
 
 
 def few(load: Callable[[str], Split], name: str) -> Split:

@@ -12,6 +12,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -36,12 +37,15 @@ class Machine:
     bias: float
 
 
-def machines(model: Any, X: Features, y: Array) -> Iterator[Machine]:
+def machines(model: Any, kernel: Any, X: Features, y: Array) -> Iterator[Machine]:
     """Split a model in scikit-learn's layout into its machines."""
     coefficients = model.dual_coef_.toarray() if issparse(model.dual_coef_) else model.dual_coef_
     betas = np.zeros((len(y), len(model.intercept_)))
     problems = []
-    if is_classifier(model):
+    if getattr(model, "multiclass", "ovo") != "ovo":
+        betas[model.support_] = coefficients.T
+        problems = [(np.arange(len(y)), np.where(y == own, 1.0, -1.0)) for own in model.classes_]
+    elif is_classifier(model):
         labels = np.searchsorted(model.classes_, y)
         owners = labels[model.support_]
         first_sign = -1.0 if len(model.classes_) == 2 else 1.0
@@ -54,15 +58,45 @@ def machines(model: Any, X: Features, y: Array) -> Iterator[Machine]:
         betas[model.support_, 0] = coefficients[0]
         problems.append((np.arange(len(y)), y))
 
-    g = _expansion(model, X, betas[model.support_])
+    g = _expansion(model, kernel, X, betas[model.support_])
     for index, (rows, targets) in enumerate(problems):
         yield Machine(targets, betas[rows, index], g[rows, index], float(model.intercept_[index]))
 
 
-def relative_gap(model: Any, estimator: str, machine: Machine) -> float:
+def relative_gaps(model: Any, estimator: str, parts: list[Machine]) -> list[float]:
     """(P - D) / P; infinite if β is infeasible, since D then bounds nothing."""
-    primal, dual = OBJECTIVES[estimator](model, machine)
-    return abs(primal - dual) / primal
+    if getattr(model, "multiclass", "") in ("crammer_singer", "weston_watkins"):
+        objectives = [_joint(model, parts)]
+    else:
+        objectives = [OBJECTIVES[estimator](model, machine) for machine in parts]
+    return [abs((primal - dual) / primal) for primal, dual in objectives]
+
+
+def _joint(model: Any, parts: list[Machine]) -> tuple[float, float]:
+    signs, beta, g = (
+        np.column_stack([getattr(m, name) for m in parts]) for name in ("y", "beta", "g")
+    )
+    own, f, half_norm = signs > 0, g + model.intercept_, (beta * g).sum() / 2
+    margin = 1 if model.multiclass == "crammer_singer" else 2
+    slack = np.maximum(margin + f - f[own][:, None], 0) * ~own
+    loss = slack.max(axis=1).sum() if margin == 1 else slack.sum()
+    return half_norm + model.C * loss, margin * beta[own].sum() - half_norm
+
+
+def _nu_classification(model: Any, m: Machine) -> tuple[float, float]:
+    """The model must be optimal for the C at which its coefficients add up to ν."""
+    return _classification(SimpleNamespace(C=np.abs(m.beta).sum() / (model.nu * len(m.y))), m)
+
+
+def _nu_regression(model: Any, m: Machine) -> tuple[float, float]:
+    epsilon = np.quantile(np.abs(m.y - m.g - m.bias), 1 - model.nu)
+    primal, dual = _regression(SimpleNamespace(C=model.C, epsilon=epsilon), m)
+    return primal + model.C * model.nu * len(m.y) * epsilon, dual + epsilon * np.abs(m.beta).sum()
+
+
+def _one_class(model: Any, m: Machine) -> tuple[float, float]:
+    half_norm, loss = m.beta @ m.g / 2, np.maximum(-m.bias - m.g, 0).sum()
+    return half_norm + model.nu * len(m.y) * m.bias + loss, -half_norm
 
 
 def _classification(model: Any, m: Machine) -> tuple[float, float]:
@@ -84,6 +118,9 @@ def _regression(model: Any, m: Machine) -> tuple[float, float]:
 OBJECTIVES: dict[str, Callable[[Any, Machine], tuple[float, float]]] = {
     "SVC": _classification,
     "SVR": _regression,
+    "NuSVC": _nu_classification,
+    "NuSVR": _nu_regression,
+    "OneClassSVM": _one_class,
 }
 
 
@@ -94,17 +131,17 @@ def _is_feasible(beta: Array, lower: Array | float, upper: Array | float) -> boo
     return bool(in_box and abs(beta.sum()) <= ROUNDING * np.abs(beta).sum())
 
 
-def _expansion(model: Any, X: Features, weights: Array) -> Array:
+def _expansion(model: Any, kernel: Any, X: Features, weights: Array) -> Array:
     """K(X, support vectors) @ weights, a block of rows at a time."""
     if issparse(X) and X.nnz > DENSE_SHARE * math.prod(X.shape):
         X = X.toarray()
     vectors = X[model.support_]
+    if callable(kernel):
+        return kernel(X, vectors) @ weights
     params = {"gamma": model.gamma, "degree": model.degree, "coef0": model.coef0}
     step = max(1, BLOCK_ENTRIES // len(weights))
     blocks = (
-        pairwise_kernels(
-            X[start : start + step], vectors, model.kernel, filter_params=True, **params
-        )
+        pairwise_kernels(X[start : start + step], vectors, kernel, filter_params=True, **params)
         for start in range(0, X.shape[0], step)
     )
     return np.vstack([block @ weights for block in blocks])

@@ -20,8 +20,17 @@ class Library:
 
     def estimator(self, workload: Workload) -> Any:
         """A new, unfitted estimator."""
-        cls = getattr(import_module(self.module), workload.estimator)
-        return cls(**workload.params, **self.params)
+        module, params = import_module(self.module), workload.params | self.params
+        if workload.kernel and self.module == "widemargin":
+            params["kernel"] = eval(workload.kernel, dict(vars(module.kernels)))
+        return getattr(module, workload.estimator)(**params)
+
+    def offers(self, workload: Workload) -> bool:
+        """Whether this peer has its own code for the workload."""
+        own = self.module == "sklearn.svm" or not (
+            workload.kernel or workload.estimator == "OneClassSVM"
+        )
+        return workload.peers and own
 
     def using(self, **params: Any) -> Self:
         """This library with further estimator parameters."""

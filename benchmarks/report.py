@@ -50,6 +50,8 @@ def _speed(comparisons: Sequence[Comparison], step: str, rate: float) -> list[Ro
             row["Share"] = (
                 f"{getattr(c.ours, f'{step}_flops') / getattr(c.ours, timing) / rate:.0%}"
             )
+        if c.ours and c.plain:
+            row["Over plain"] = f"{getattr(c.ours, timing) / getattr(c.plain, timing):.1f}x"
         rows.append({"Workload": c.name} | row)
     return [*rows, _mean_row("Speed-up", [c.speedup(timing) for c in comparisons])]
 
@@ -74,6 +76,8 @@ def _quality(c: Comparison) -> Row:
     for name, trial in _trials(c).items():
         verdict = " **fails**" if c.quality_faults(trial) else ""
         row[f"{name} gap, score"] = f"{trial.gap:.1e}, {trial.score:.4f}{verdict}"
+        if not math.isnan(trial.log_loss):
+            row[f"{name} log loss"] = f"{trial.log_loss:.4f}"
     return row
 
 

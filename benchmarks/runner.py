@@ -28,9 +28,11 @@ class Runner:
         comparison = Comparison(workload.name)
         if self.ours:
             comparison.ours = _run(self.ours, workload)
+            if workload.plain:
+                comparison.plain = _run(self.ours.using(**workload.plain), workload)
             if small_cache:
                 comparison.frugal = _run(self.ours.using(cache_size=SMALL_CACHE_MB), workload)
-        for peer in self.peers:
+        for peer in (peer for peer in self.peers if peer.offers(workload)):
             try:
                 comparison.peers[peer.name] = self._peer_trial(peer, workload)
             except (MemoryError, BrokenProcessPool) as error:  # a peer that crashes is no yardstick

@@ -28,7 +28,7 @@ def _added_seconds(library: Library, cache_folder: str) -> dict[str, float]:
     data = clusters(ROWS, 20)
     X, y, X_sparse = data.X_train, data.y_train, csr_matrix(data.X_train * (data.X_train > 2))
 
-    added = {"import, after scikit-learn": _added(lambda: import_module(library.module))}
+    added = {"import, after scikit-learn": _added(lambda: import_module(library.module).SVC)}
     module = import_module(library.module)
     classifier, regressor = module.SVC(**library.params), module.SVR(**library.params)
     steps: dict[str, Callable[[], object]] = {

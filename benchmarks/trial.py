@@ -1,17 +1,19 @@
 """One library on one workload: times, memory and quality. Meant to run in its own process."""
 
+import math
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.base import is_classifier
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.base import is_classifier, is_regressor
+from sklearn.metrics import accuracy_score, log_loss, r2_score
 
-from .duality import machines, relative_gap
+from .duality import machines, relative_gaps
 from .libraries import Library
 from .meters import MemoryGauge, best_time
 from .workloads import Workload
 
-WARM_UP_ROWS = 1000  # enough to load compiled code and start threads, at little cost
+WARM_UP_ROWS = 2000  # enough to load compiled code and start threads, at little cost
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,15 @@ class Trial:
     data_mb: float  # one copy of the training features
     peak_mb: float  # over fit and predict, beyond the imports, compiled code and data
     gap: float  # the worst machine's relative duality gap
-    score: float  # accuracy or R² on the test rows
+    score: float  # accuracy or R² on the test rows, or their share of inliers
+    log_loss: float = math.nan
 
 
 def run_trial(library: Library, workload: Workload) -> Trial:
     """Time the public `fit` and `predict`, then audit the model that was timed."""
+    warnings.simplefilter("ignore", FutureWarning)  # scikit-learn is withdrawing probability=True
     exact = workload.load()
-    data = exact.mapped(lambda X: X.astype(library.dtype, copy=False))
+    data = exact.mapped(lambda X: X if X.dtype == object else X.astype(library.dtype, copy=False))
     few = data.sample(WARM_UP_ROWS)
     library.estimator(workload).fit(few.X_train, few.y_train).predict(few.X_train)
 
@@ -48,11 +52,17 @@ def run_trial(library: Library, workload: Workload) -> Trial:
     one_row = data.X_test[:1]
     one_row_seconds, _ = best_time(lambda: model.predict(one_row))
 
-    if getattr(model, "break_ties", False):  # score everyone under LIBSVM's rule for tied votes
-        predictions = model.set_params(break_ties=False).predict(data.X_test)
-    parts = list(machines(model, exact.X_train, exact.y_train))
-    rows, features = exact.X_train.shape
+    loss = math.nan
+    if getattr(model, "probability", False) is True:
+        loss = log_loss(exact.y_test, model.predict_proba(data.X_test))
+    if is_classifier(model):  # score everyone by votes, under LIBSVM's rule for ties
+        predictions = model.set_params(break_ties=False, probability=False).predict(data.X_test)
     metric = accuracy_score if is_classifier(model) else r2_score
+    supervised = is_classifier(model) or is_regressor(model)
+    parts = list(
+        machines(model, workload.params.get("kernel", "rbf"), exact.X_train, exact.y_train)
+    )
+    rows, features = len(exact.y_train), math.prod(exact.X_train.shape[1:])
     return Trial(
         rows=rows,
         features=features,
@@ -64,6 +74,7 @@ def run_trial(library: Library, workload: Workload) -> Trial:
         predict_flops=2.0 * features * len(exact.y_test) * len(model.support_),
         data_mb=exact.megabytes,
         peak_mb=peak_mb,
-        gap=float(np.max([relative_gap(model, workload.estimator, m) for m in parts])),
-        score=float(metric(exact.y_test, predictions)),
+        gap=float(np.max(relative_gaps(model, workload.estimator, parts))),
+        score=float(metric(exact.y_test, predictions) if supervised else np.mean(predictions > 0)),
+        log_loss=loss,
     )

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
+from . import formulas
 from .datasets import (
     Split,
     clusters,
     few,
+    first,
     friedman,
     pixels,
     ranged,
     raw,
+    sequences,
     sparse,
     standardised,
     tfidf,
@@ -26,6 +29,19 @@ class Workload:
         self.load = load
         self.estimator = estimator
         self.params = params
+        self.kernel: str | None = None
+        self.plain: dict[str, Any] | None = None
+        self.peers = True
+
+    def with_kernel(self, expression: str) -> Self:
+        """Give widemargin this kernel object, where peers get the callable among the parameters."""
+        self.kernel = expression
+        return self
+
+    def against(self, *, peers: bool = True, **plain: Any) -> Self:
+        """Also time widemargin with these parameters changed, to show what the feature costs."""
+        self.plain, self.peers = plain, peers
+        return self
 
 
 MAIN = (
@@ -64,8 +80,84 @@ SMALL = (
     Workload("friedman-200", partial(friedman, 200, 10), "SVR", C=1, gamma=0.1),
 )
 
-# These run again with a small cache: one of each shape of problem.
-SMALL_CACHE_WORKLOADS = {"a9a", "letter", "mnist", "cadata", "reuters8", "w8a-sparse", "noisy"}
+_IJCNN, _A9A = partial(first, raw, "ijcnn1", 20_000), partial(first, raw, "a9a", 12_000)
+_USPS, _DNA = partial(raw, "usps"), partial(raw, "dna")
+_SATIMAGE, _LETTER = partial(ranged, "satimage"), partial(ranged, "letter")
+_CPU, _ABALONE = partial(standardised, "cpusmall"), partial(standardised, "abalone")
 
-SUITES = {"main": MAIN, "others": OTHERS, "small": SMALL}
+FORMULATIONS = (
+    Workload("ijcnn1-nu", _IJCNN, "NuSVC", nu=0.05, gamma=2),
+    Workload("a9a-nu", _A9A, "NuSVC", nu=0.35, gamma=0.05),
+    Workload("usps-nu", _USPS, "NuSVC", nu=0.05, gamma=0.008),
+    Workload("cpusmall-nu", _CPU, "NuSVR", nu=0.5, C=10, gamma=0.1),
+    Workload("ijcnn1-one", _IJCNN, "OneClassSVM", nu=0.1, gamma=1),
+    Workload("usps-one", _USPS, "OneClassSVM", nu=0.2, gamma=0.008),
+)
+
+PROBABILITIES = tuple(
+    Workload(f"{name}-proba", load, "SVC", C=C, gamma=gamma, probability=True).against(
+        probability=False
+    )
+    for name, load, C, gamma in (
+        ("a9a", _A9A, 1, 0.05),
+        ("ijcnn1", _IJCNN, 32, 2),
+        ("usps", _USPS, 10, 0.008),
+        ("satimage", _SATIMAGE, 16, 1),
+        ("letter", _LETTER, 16, 4),
+    )
+)
+
+KERNELS = tuple(
+    Workload(name, load, estimator, C=C, kernel=formula).with_kernel(expression)
+    for name, load, estimator, C, formula, expression in (
+        ("fourier", partial(ranged, "svmguide1"), "SVC", 1, formulas.fourier, "Fourier(1)"),
+        ("spline", _ABALONE, "SVR", 30, formulas.spline, "BSpline(3)"),
+        ("laplacian", _SATIMAGE, "SVC", 10, formulas.laplacian, "Laplacian(0.3)"),
+        ("kmod", _CPU, "SVR", 10, formulas.kmod, "KMOD(4, 2)"),
+        (
+            "sum",
+            _SATIMAGE,
+            "SVC",
+            10,
+            formulas.gaussian_plus_linear,
+            "Gaussian(1) + 0.1 * Linear()",
+        ),
+        ("spectrum", partial(sequences, "splice"), "SVC", 0.01, formulas.spectrum, "Spectrum(5)"),
+    )
+)
+
+JOINT = tuple(
+    Workload(f"{name}-{method}", load, "SVC", C=C, gamma=gamma, multiclass=method).against(
+        multiclass="ovr", peers=False
+    )
+    for name, load, C, gamma in (
+        ("dna", _DNA, 4, 2**-6),
+        ("satimage", _SATIMAGE, 4, 2),
+        ("usps", _USPS, 10, 0.008),
+        ("letter", _LETTER, 4, 4),
+    )
+    for method in ("crammer_singer", "weston_watkins")
+)
+
+# These run again with a small cache: one of each shape of problem.
+SMALL_CACHE_WORKLOADS = {
+    "a9a",
+    "letter",
+    "mnist",
+    "cadata",
+    "reuters8",
+    "w8a-sparse",
+    "noisy",
+    "spline",
+}
+
+SUITES = {
+    "main": MAIN,
+    "others": OTHERS,
+    "small": SMALL,
+    "formulations": FORMULATIONS,
+    "probabilities": PROBABILITIES,
+    "kernels": KERNELS,
+    "joint": JOINT,
+}
 WORKLOADS = {workload.name: workload for suite in SUITES.values() for workload in suite}

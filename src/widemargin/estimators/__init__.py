@@ -2,6 +2,7 @@
 
 from widemargin.estimators.classification import SVC, NuSVC
 from widemargin.estimators.least_squares import LSSVC, LSSVR
+from widemargin.estimators.linear import LinearSVC, LinearSVR
 from widemargin.estimators.outliers import SVDD, OneClassSVM
 from widemargin.estimators.regression import SVR, NuSVR
 from widemargin.estimators.virtual import VirtualSVC, image_shifts
@@ -12,6 +13,8 @@ __all__ = [
     "SVC",
     "SVDD",
     "SVR",
+    "LinearSVC",
+    "LinearSVR",
     "NuSVC",
     "NuSVR",
     "OneClassSVM",

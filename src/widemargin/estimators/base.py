@@ -1,68 +1,68 @@
 """What all kernel estimators share."""
 
-import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from numbers import Integral
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
-from sklearn.exceptions import ConvergenceWarning
+from scipy.sparse import csr_array, issparse
 
 from widemargin.estimators.attributes import FittedAttributes
+from widemargin.estimators.control import Controlled, warn
 from widemargin.estimators.inputs import check_examples
 from widemargin.estimators.named_kernels import KERNEL_RULES, resolve_kernel
 from widemargin.gram import Gram
 from widemargin.kernels import Kernel
+from widemargin.kernels.linear import Linear, Shifted
 from widemargin.machines.fit import Fit
-from widemargin.machines.training import Machines
+from widemargin.machines.training import Formulation, Machines, Trainer
 from widemargin.runtime.arrays import Data, Indices, Matrix, Vector
 from widemargin.runtime.parameters import (
     FLAG,
     NONE,
     POSITIVE,
-    WHOLE,
     Rule,
     check_parameters,
-    number,
 )
+from widemargin.runtime.progress import Progress
 from widemargin.runtime.team import Team
 from widemargin.solvers import Settings, Status
-
-POLISHED_ROWS, POLISH = 100, 1e-11
-"""On so few rows exactness costs nothing, so only this share of the first violation is left."""
+from widemargin.tiles.rows import offsets
 
 ONE_MACHINE = np.zeros(1)
 
 
+class Run(NamedTuple):
+    """What holds while one fit runs."""
+
+    kept: Indices
+    settings: Settings
+    previous: csr_array | None
+    progress: Progress
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
-class KernelEstimator(FittedAttributes):
+class KernelEstimator(FittedAttributes, Controlled):
     """An estimator whose fit is an Expansion. Its fields are the parameters, as `SVC` explains."""
 
     kernel: Any = "rbf"
     degree: int = 3
     gamma: float | str = "scale"
     coef0: float = 0.0
-    tol: float = 1e-3
     shrinking: bool = True
     cache_size: float | None = None
-    verbose: bool | int = False
-    max_iter: int = -1
-    n_jobs: int | None = None
 
     _rules: ClassVar[dict[str, Rule]] = {
         **KERNEL_RULES,
-        "tol": POSITIVE,
+        **Controlled._rules,
         "shrinking": FLAG,
         "cache_size": POSITIVE | NONE,
-        "max_iter": number("-1 or a count", lambda value: value >= -1, Integral),
-        "n_jobs": number("a whole number other than 0", bool, Integral) | NONE,
-        "verbose": FLAG | WHOLE,
     }
     _infeasible: ClassVar[str] = ""
     """Why a hard problem has no solution."""
+    _unshifts: ClassVar[bool] = True
+    """Whether a linear model that was trained about another origin can be moved back."""
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, including those of a kernel object, as `kernel__gamma`."""
@@ -89,15 +89,16 @@ class KernelEstimator(FittedAttributes):
     def _precomputed(self) -> bool:
         return isinstance(self.kernel, str) and self.kernel == "precomputed"
 
-    def _settings(self, rows: int) -> Settings:
-        max_steps = Settings.max_steps if self.max_iter == -1 else int(self.max_iter)
-        polish = POLISH if rows <= POLISHED_ROWS else 1.0
-        return Settings(float(self.tol), max_steps, bool(self.shrinking), polish)
+    @property
+    def _origin_matters(self) -> bool:
+        """Whether moving all rows by one vector changes more than a linear model's intercept."""
+        return False
 
     def _begin(self, X: Any) -> Data:
         """Forget the last fit, and check the parameters and the training rows."""
         check_parameters(self, self._rules)
-        vars(self).pop("_fit", None)
+        last = vars(self).pop("_fit", None)
+        self._last = last if self.warm_start else None
         X = check_examples(self, self.kernel, X, reset=True)
         if self._precomputed and X.shape[0] != X.shape[1]:
             raise ValueError(f"A precomputed kernel must be a square matrix, not shape {X.shape}.")
@@ -113,33 +114,57 @@ class KernelEstimator(FittedAttributes):
         order: Indices | None = None,
     ) -> Fit:
         """Train on the rows `kept`, and list the support vectors in the given `order` of those."""
-        self.shape_fit_, self._sparse, self._kept = X.shape, issparse(X), kept
+        self.shape_fit_, self._sparse = X.shape, issparse(X)
+        settings = replace(self._settings(len(kept)), shrinking=bool(self.shrinking))
         if len(kept) < X.shape[0]:
             X = X[np.ix_(kept, kept)] if self._precomputed else X[kept]
-        with Team(self.n_jobs) as team:
-            kernel = resolve_kernel(self, X, weights[kept], team)
-            if caution := kernel.caution(X):
-                warnings.warn(caution, stacklevel=3)
-            gram = Gram(kernel, X, team, self.cache_size)
-            batches = train(gram)
+        with Team(self.n_jobs) as team, self._progress(len(constants)) as progress:
+            gram = Gram(self._kernel_for(X, weights[kept], team), X, team, self.cache_size)
+            self._run = Run(kept, settings, self._previous(kept, len(constants)), progress)
+            try:
+                batches = train(gram)
+            finally:
+                del self._run, self._last
         fit = Fit.join(
             gram, batches, constants, kept, np.arange(len(kept)) if order is None else order
         )
-        self._report(fit)
-        return fit
-
-    def _report(self, fit: Fit) -> None:
-        name, gap = type(self).__name__, fit.gaps.max()
         if fit.status is Status.UNBOUNDED:
-            raise ValueError(f"{name}(C=inf) has no solution: {self._infeasible}")
-        if self.verbose:
-            support, steps = len(fit.expansion.support), fit.steps.sum()
-            print(
-                f"{name}: {support} support vectors, {steps} steps, relative duality gap {gap:.2g}"
-            )
-        if fit.status is not Status.OPTIMAL:
-            message = f"{name} stopped at a relative duality gap of {gap:.2g}, because "
-            warnings.warn(f"{message}{fit.status.value}.", ConvergenceWarning, stacklevel=4)
+            raise ValueError(f"{type(self).__name__}(C=inf) has no solution: {self._infeasible}")
+        summary = f"{len(fit.expansion.support)} support vectors, {fit.steps.sum()} steps"
+        self._report(fit.status, fit.gaps.max(), summary)
+        self._fitted_C = getattr(self, "C", None)
+        return (
+            replace(fit, expansion=fit.expansion.unshifted())
+            if self._unshifts and isinstance(gram.kernel, Shifted)
+            else fit
+        )
+
+    def _kernel_for(self, X: Data, weights: Vector, team: Team) -> Kernel:
+        kernel = resolve_kernel(self, X, weights, team)
+        if caution := kernel.caution(X):
+            warn(caution)
+        if type(kernel) is Linear and not self._origin_matters and (centre := offsets(X)).any():
+            return Shifted(centre)
+        return kernel
+
+    def _previous(self, kept: Indices, machines: int) -> csr_array | None:
+        """The last fit's coefficients by row number. Any will do, since a start is only a hint."""
+        if self._last is None or len(self._last.norms) != machines:
+            return None
+        expansion, C = self._last.expansion, getattr(self, "C", None)
+        table, width = expansion.coefficients, max(expansion.support.max(initial=0), kept[-1]) + 1
+        # A ν classifier's coefficients were divided by its margin. A smaller C shrinks all boxes.
+        factors = np.where(self._last.widths > 0, self._last.widths, 1)
+        factors = factors * (C / self._fitted_C if C and C < (self._fitted_C or 0) < np.inf else 1)
+        values = table.data * factors.repeat(np.diff(table.indptr))
+        return csr_array(
+            (values, expansion.support[table.indices], table.indptr), (machines, width)
+        )[:, kept]
+
+    def _trainer(self, formulation: Formulation, folds: Indices | None = None) -> Trainer:
+        return Trainer(
+            formulation, self._run.settings, folds, self._run.previous, self._run.progress
+        )
 
     def _evaluate(self, X: Any, finish: Callable[[Matrix], NDArray[Any]]) -> Any:
         expansion = self._fitted.expansion

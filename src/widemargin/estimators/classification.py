@@ -50,9 +50,13 @@ class SVC(MarginClassifier):
     class_weight : dict or "balanced", optional
         A factor on C for each class. "balanced" gives all classes the same total weight.
     verbose : bool, default=False
-        Whether to report on the fit.
+        Whether to show a progress bar, and a summary of the fit.
     max_iter : int, default=-1
         The most solver steps for each machine, or -1 for no limit.
+    max_time : float, optional
+        The most seconds for the fit. At either limit it keeps the best model so far, and warns.
+    warm_start : bool, default=False
+        Whether to start from the last fit, as after a change of C or with rows added at the end.
     decision_function_shape : {"ovr", "ovo"}, default="ovr"
         Whether `decision_function` has a column for each class, or for each pair of classes.
     break_ties : bool, default=True
@@ -106,6 +110,10 @@ class SVC(MarginClassifier):
         "the classes are not separable with this kernel, or only by a margin too thin for float64. "
         "Use a finite C."
     )
+
+    @property
+    def _origin_matters(self) -> bool:
+        return self.multiclass == "crammer_singer"
 
     def _formulation(self) -> Formulation:
         C = self.C

@@ -17,7 +17,7 @@ from widemargin.estimators.inputs import CLASS_WEIGHT, check_classes
 from widemargin.gram import Gram
 from widemargin.machines.multiclass import Binary, OneVsOne, OneVsRest, Scheme
 from widemargin.machines.probability import Calibration, assign_folds
-from widemargin.machines.training import Formulation, Machines, Trainer
+from widemargin.machines.training import Formulation, Machines
 from widemargin.runtime.arrays import Data, Indices, Matrix, Vector
 from widemargin.runtime.parameters import FLAG, Rule, one_of
 
@@ -135,7 +135,7 @@ class MarginClassifier(KernelClassifier):
 
     def _train(self, gram: Gram, labels: Indices, weights: Vector) -> Sequence[Machines]:
         folds = assign_folds(gram.kernel, gram.X, labels, weights) if self.probability else None
-        trainer = Trainer(self._formulation(), self._settings(len(labels)), folds)
+        trainer = self._trainer(self._formulation(), folds)
         machines = self._scheme.fit(gram, labels, weights, trainer)
         self._calibration = None
         if self.probability:

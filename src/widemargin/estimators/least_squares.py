@@ -29,11 +29,13 @@ class _LeastSquares(KernelEstimator):
 
     def _train_batch(self, gram: GramView, batch: Batch, machines: int) -> Machines:
         duals = self._formulation()(batch.targets, batch.weights)
-        found, residuals = solve_least_squares(gram, duals, self._settings(len(gram.rows)))
+        found, residuals = solve_least_squares(
+            gram, duals, self._trainer(self._formulation()).watched(batch)
+        )
         self._residuals = None
         if residuals is not None:
             self._residuals = np.full((machines, self.shape_fit_[0]), np.nan)
-            self._residuals[np.ix_(batch.numbers, self._kept)] = residuals.T
+            self._residuals[np.ix_(batch.numbers, self._run.kept)] = residuals.T
         return Machines.read(gram, batch, duals, found)
 
     @property
@@ -66,7 +68,7 @@ class LSSVC(_LeastSquares, KernelClassifier):
         batch = Batch.on_all_rows(2.0 * labels - 1, weights)
         if count > 1:
             batch = OneVsRest.batch(self._scheme.present.nonzero()[0], labels, weights)
-        return gram.map(lambda _, view: self._train_batch(view, batch, count), [batch.members[0]])
+        return [self._train_batch(gram.view(), batch, count)]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -10,9 +10,9 @@ from sklearn.base import OutlierMixin
 
 from widemargin.estimators.base import KernelEstimator
 from widemargin.estimators.inputs import check_weights
-from widemargin.gram import Gram, GramView
+from widemargin.gram import GramView
 from widemargin.machines.formulations import ball, costs_of, one_class
-from widemargin.machines.training import Batch, Machines, Trainer
+from widemargin.machines.training import Batch, Machines
 from widemargin.runtime.arrays import Matrix, Vector
 from widemargin.runtime.parameters import COST, NONE, SHARE, Rule
 from widemargin.solvers import Dual
@@ -30,7 +30,7 @@ class KernelDetector(OutlierMixin, KernelEstimator):  # type: ignore[misc]
 
     def _train(self, gram: GramView, weights: Vector) -> Machines:
         batch = Batch.on_all_rows(gram.diagonal, weights)
-        machine = Trainer(self._dual, self._settings(len(weights)))(gram, batch)
+        machine = self._trainer(self._dual)(gram, batch)
         # Only a row whose coefficient is at its bound may be outside, whatever `tol` has left.
         slack = np.bincount(machine.slack.rows, machine.slack.values, len(weights))
         slack[machine.terms.rows[machine.bounded]] = 0
@@ -45,12 +45,9 @@ class KernelDetector(OutlierMixin, KernelEstimator):  # type: ignore[misc]
         weights = check_weights(sample_weight, X.shape[0])
         kept = weights.nonzero()[0]
 
-        def train(gram: Gram) -> list[Machines]:
-            return gram.map(
-                lambda _, view: self._train(view, weights[kept]), [np.arange(len(kept))]
-            )
-
-        self._fit = self._solve(X, weights, kept, train)
+        self._fit = self._solve(
+            X, weights, kept, lambda gram: [self._train(gram.view(), weights[kept])]
+        )
         return self
 
     def decision_function(self, X: Any) -> Vector:
@@ -92,6 +89,10 @@ class OneClassSVM(KernelDetector):
 
     _rules: ClassVar[dict[str, Rule]] = {**KernelEstimator._rules, "nu": SHARE}
 
+    @property
+    def _origin_matters(self) -> bool:
+        return True
+
     def _dual(self, diagonal: Matrix, weights: Matrix) -> Dual:
         return one_class(weights, self.nu)
 
@@ -131,9 +132,11 @@ class SVDD(KernelDetector):
 
     _rules: ClassVar[dict[str, Rule]] = {**KernelEstimator._rules, "C": COST | NONE, "nu": SHARE}
 
+    _unshifts: ClassVar[bool] = False
+
     def _dual(self, diagonal: Matrix, weights: Matrix) -> Dual:
         least = 1 / weights.sum()
-        if self.C is not None and self.C < least * (1 - 1e-12):
+        if self.C is not None and least * (1 - 1e-12) > self.C:
             raise ValueError(
                 f"C={self.C} is infeasible: it must be at least 1 / rows, {least:.6g}."
             )

@@ -11,7 +11,7 @@ from widemargin.estimators.base import KernelEstimator
 from widemargin.estimators.inputs import check_targets, check_weights
 from widemargin.gram import Gram, GramView
 from widemargin.machines.formulations import costs_of, nu_tube, squared, tube
-from widemargin.machines.training import Batch, Formulation, Machines, Trainer
+from widemargin.machines.training import Batch, Formulation, Machines
 from widemargin.runtime.arrays import Vector
 from widemargin.runtime.parameters import COST, NOT_NEGATIVE, POSITIVE, SHARE, Rule, one_of
 
@@ -24,7 +24,7 @@ class KernelRegressor(RegressorMixin, KernelEstimator):  # type: ignore[misc]
         """The dual for targets and weights."""
 
     def _train(self, gram: GramView, batch: Batch) -> Machines:
-        return Trainer(self._formulation(), self._settings(len(gram.rows)))(gram, batch)
+        return self._trainer(self._formulation())(gram, batch)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to rows `X` and targets `y`. A row of weight k counts as k copies of it."""
@@ -36,7 +36,7 @@ class KernelRegressor(RegressorMixin, KernelEstimator):  # type: ignore[misc]
         batch = Batch.on_all_rows(targets[kept] - middle, weights[kept])
 
         def train(gram: Gram) -> list[Machines]:
-            (machine,) = gram.map(lambda _, view: self._train(view, batch), [batch.members[0]])
+            machine = self._train(gram.view(), batch)
             return [replace(machine, intercepts=machine.intercepts + middle)]
 
         self._fit = self._solve(X, weights, kept, train)
@@ -110,7 +110,7 @@ class SVR(KernelRegressor):
 
     @property
     def tube_margin_(self) -> float:
-        """epsilon / √(1 + |w|²)."""
+        """Epsilon / √(1 + |w|²)."""
         return self.epsilon / self._slant
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from widemargin.gram.view import GramView, Workspace
 from widemargin.kernels.base import Kernel
+from widemargin.kernels.linear import Linear
 from widemargin.kernels.mercer import examine
 from widemargin.kernels.points import Points
 from widemargin.runtime.arrays import Data, Indices, Precision
@@ -66,6 +67,13 @@ class Gram:
                 self._points[precision] = self.kernel.prepare(self.X, precision, self.team)
             return self._points[precision]
 
+    def view(self) -> GramView:
+        """The view on all the rows, with all the memory."""
+        n = self.X.shape[0]
+        return GramView(
+            self.points, self.precision, np.arange(n), Workspace(self._budget, 1, n), self.team
+        )
+
     def map(self, work: Callable[[int, GramView], R], subsets: Sequence[Indices]) -> list[R]:
         """`work(k, view)` for the view on each `subsets[k]`, several at a time where that pays.
 
@@ -93,6 +101,8 @@ class Gram:
         return [results[k] for k in range(len(subsets))]
 
     def _suits_single(self) -> bool:
+        if isinstance(self.kernel, Linear):  # its solver reads the rows, not kernel values
+            return False
         points = self.points(np.float32)
         if points.precision is not np.float32:
             return False

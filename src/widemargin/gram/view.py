@@ -7,10 +7,12 @@ from collections.abc import Callable
 import numpy as np
 
 from widemargin.gram.cache import RowCache
+from widemargin.gram.table import Table
+from widemargin.kernels.linear import LinearPoints
 from widemargin.kernels.points import Points
 from widemargin.runtime.arrays import Indices, Precision, Tile, Vector, nonzero_rows
 from widemargin.runtime.team import ALIGNMENT, Team
-from widemargin.tiles.sweep import Weights, add_stored_product, gather
+from widemargin.tiles.sweep import GATHER_COST, Weights, add_stored_product, gather
 
 LARGEST_BLOCK, SMALLEST_BLOCK = 2048, 64
 BLOCK_BYTES = 24
@@ -52,7 +54,10 @@ class Workspace:
     @staticmethod
     def caches(points: Points) -> bool:
         """Whether rows of these points are worth keeping."""
-        return points.cost > WORTH_CACHING * np.dtype(points.precision).itemsize / 4
+        return (
+            points.cacheable
+            and points.cost > WORTH_CACHING * np.dtype(points.precision).itemsize / 4
+        )
 
     @functools.cached_property
     def _memory(self) -> Tile:
@@ -78,7 +83,7 @@ class GramView:
         workspace: Workspace,
         team: Team,
     ) -> None:
-        self._prepare, self.rows, self._workspace, self._team = prepare, rows, workspace, team
+        self._prepare, self.rows, self._workspace, self.team = prepare, rows, workspace, team
         self.block_limit = workspace.block_limit
         self.spare_values = workspace.share // 8
         """How many float64 values a solver may hold, if it takes no blocks and keeps no rows."""
@@ -90,6 +95,16 @@ class GramView:
         self.precision = self._points.precision
         self.cost = self._points.cost
 
+    @property
+    def table(self) -> Table | None:
+        """The rows themselves, if the kernel is the linear one."""
+        points = self._prepare(np.float64) if isinstance(self._points, LinearPoints) else None
+        return (
+            Table.on(points.rows, self.team).take(self.rows)
+            if isinstance(points, LinearPoints)
+            else None
+        )
+
     def refine(self) -> None:
         """Work in float64 from now on."""
         self._use(np.float64)
@@ -99,7 +114,7 @@ class GramView:
         rows = self.rows[members[members >= 0]]
         if np.array_equal(rows, self.rows):
             return self
-        return GramView(self._prepare, self.precision, rows, self._workspace, self._team)
+        return GramView(self._prepare, self.precision, rows, self._workspace, self.team)
 
     def spare_block(self, size: int) -> Tile:
         """Room for one more block."""
@@ -115,32 +130,37 @@ class GramView:
             slots = self._cache.slots[members]
             held = slots >= 0
             if held.any():
-                gather(self._cache.values, slots[held], members, out, places[held])
+                values, slots, into = self._cache.values, slots[held], places[held]
+                self.team.split(
+                    len(slots),
+                    GATHER_COST * size,
+                    lambda a, b: gather(values, slots[a:b], members, out, into[a:b]),
+                )
                 places = places[~held]
         if len(places):
-            points.fill(rows[places], points, rows, out, places, self._team)
+            points.fill(rows[places], points, rows, out, places, self.team)
         return out
 
     def rectangle(self, rows: Indices, columns: Indices) -> Tile:
         """A new array of K[rows, columns]."""
-        return self._points.block(self.rows[rows], self._points, self.rows[columns], self._team)
+        return self._points.block(self.rows[rows], self._points, self.rows[columns], self.team)
 
     def add_product(
         self, out: Vector, rows: Indices, columns: Indices, weights: Vector, *, keep: bool = True
     ) -> None:
-        """out += K[rows, columns] @ weights, for a vector or a matrix of weights.
+        """Out += K[rows, columns] @ weights, for a vector or a matrix of weights.
 
         Unless `keep` is false, the kernel values may be cached.
         """
         self._add(self._points, self._cache if keep else None, out, rows, columns, weights)
 
     def add_changes(self, out: Vector, rows: Indices, weights: Vector) -> None:
-        """out += K[rows] @ weights, at a cost only for the weights that are not zero."""
+        """Out += K[rows] @ weights, at a cost only for the weights that are not zero."""
         columns = nonzero_rows(weights)
         self.add_product(out, rows, columns, weights[columns])
 
     def multiply(self, out: Vector, weights: Vector) -> None:
-        """out = K @ weights. Both may have padding."""
+        """Out = K @ weights. Both may have padding."""
         n = len(self.rows)
         out[:] = 0
         self.add_changes(out[:n], np.arange(n), weights[:n])
@@ -174,7 +194,7 @@ class GramView:
     ) -> None:
         if not (len(rows) and len(columns)):
             return
-        table, team = Weights.of(weights), self._team
+        table, team = Weights.of(weights), self.team
         sums = out[np.newaxis] if out.ndim == 1 else np.ascontiguousarray(out.T)
         if cache and (slots := cache.fetch(columns, len(rows), team)) is not None:
             add_stored_product(cache.values, slots, rows, table, sums, team)

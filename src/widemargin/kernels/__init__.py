@@ -3,8 +3,9 @@
 from widemargin.kernels.base import Kernel
 from widemargin.kernels.composite import Conformal, Normalized, Product, Scaled, Sum
 from widemargin.kernels.coordinatewise import BSpline, Fourier, Laplacian
+from widemargin.kernels.linear import Linear
 from widemargin.kernels.mercer import MercerCheck, check_mercer
-from widemargin.kernels.standard import KMOD, Gaussian, Linear, Polynomial, Sigmoid
+from widemargin.kernels.standard import KMOD, Gaussian, Polynomial, Sigmoid
 from widemargin.kernels.strings import Spectrum
 
 __all__ = [

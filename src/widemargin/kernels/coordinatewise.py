@@ -156,7 +156,7 @@ class BSpline(_CoordinateProduct):
 
     @property
     def _weights(self) -> list[int]:
-        """degree! · B(t) = Σ weights[knot - 1] · max(0, knot - |t|)^degree."""
+        """Degree! · B(t) = Σ weights[knot - 1] · max(0, knot - |t|)^degree."""
         half = (int(self.degree) + 1) // 2
         return [(-1) ** j * math.comb(2 * half, j) for j in reversed(range(half))]
 

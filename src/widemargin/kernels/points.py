@@ -20,6 +20,8 @@ class Points(ABC):
     """
 
     precision: Precision = np.float64
+    cacheable = True
+    """Whether `add_product` sums the values that `fill` gives, so that stored ones can stand in."""
     cost: float
     """Roughly the cycles that one kernel value takes."""
 
@@ -58,7 +60,7 @@ class Points(ABC):
         sums: Matrix,
         team: Team,
     ) -> None:
-        """sums += weights @ k(self[rows], other[columns]), for a C-ordered `sums`."""
+        """Sums += weights @ k(self[rows], other[columns]), for a C-ordered `sums`."""
 
         def add(part: slice) -> None:
             tile = self.block(rows, other, columns[part], team)
@@ -101,6 +103,7 @@ class WrappedPoints(Points):
 
     def __init__(self, inner: Points) -> None:
         self.inner, self.precision, self.cost = inner, inner.precision, inner.cost
+        self.cacheable = inner.cacheable
 
     def fill(
         self, rows: Indices, other: Self, columns: Indices, out: Tile, slots: Indices, team: Team

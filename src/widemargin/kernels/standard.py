@@ -29,15 +29,6 @@ _EACH_FEATURE = Rule(
 
 
 @dataclass(frozen=True)
-class Linear(ProfiledKernel):
-    """⟨x, z⟩."""
-
-    @staticmethod
-    def formula(t: Any, parameters: Any) -> Any:
-        return t
-
-
-@dataclass(frozen=True)
 class Polynomial(ProfiledKernel):
     """(gamma·⟨x, z⟩ + coef0)^degree.
 

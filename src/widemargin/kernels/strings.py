@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from widemargin.kernels.base import Kernel
+from widemargin.kernels.linear import Linear
 from widemargin.kernels.points import Points, WrappedPoints
-from widemargin.kernels.standard import Linear
 from widemargin.runtime.arrays import Data, Indices, Precision, Vector
 from widemargin.runtime.parameters import check_parameters, number
 from widemargin.runtime.team import Team

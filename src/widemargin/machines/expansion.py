@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy.sparse import csr_array, issparse
 
 from widemargin.kernels import Kernel, Linear
 from widemargin.kernels.external import Precomputed
+from widemargin.kernels.linear import Shifted
 from widemargin.kernels.points import Points
 from widemargin.runtime.arrays import Data, Indices, Matrix, Precision, Vector
 from widemargin.runtime.team import ALIGNMENT, Team
@@ -38,6 +39,8 @@ class Expansion:
     coefficients: csr_array
     intercepts: Vector
     precision: Precision
+    weights: csr_array | None = None
+    """Under the linear kernel, each machine's w, with f(x) = ⟨w, x⟩ + intercept."""
     own: float = 0.0
     """The factor on one more term, kernel(x, x)."""
 
@@ -45,12 +48,13 @@ class Expansion:
         """Leave out what is derived: prepared points hold the address of compiled code."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
-    @functools.cached_property
-    def weights(self) -> Data:
-        """Under the linear kernel, each machine's w, with f(x) = ⟨w, x⟩ + intercept."""
-        weights = csr_array(self.coefficients @ self.vectors)
-        weights.sort_indices()  # dense and sparse rows are then summed in the same order
-        return weights
+    def unshifted(self) -> "Expansion":
+        """The same functions under the plain linear kernel, if training had moved the origin."""
+        if not isinstance(self.kernel, Shifted):
+            return self
+        return replace(
+            self, kernel=Linear(), intercepts=self.intercepts - self.weights @ self.kernel.centre
+        )
 
     def evaluate(self, X: Data, team: Team, finish: Callable[[Matrix], NDArray[Any]]) -> Any:
         """`finish(values)` for all rows of `X`, in chunks, where `values[m, i]` is fₘ(xᵢ)."""

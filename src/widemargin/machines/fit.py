@@ -6,13 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from widemargin.gram import Gram
+from widemargin.kernels import Kernel
 from widemargin.kernels.external import Precomputed
+from widemargin.kernels.linear import Linear, Shifted
 from widemargin.machines.expansion import Expansion
 from widemargin.machines.training import Entries, Machines
-from widemargin.runtime.arrays import Indices, Vector
+from widemargin.runtime.arrays import Data, Indices, Vector
 from widemargin.solvers import Status
 
 
@@ -73,6 +75,7 @@ class Fit:
             coefficients,
             each("intercepts", constants.copy()),
             np.float64 if double else np.float32,
+            _weights(gram.kernel, coefficients, vectors, batches),
         )
         endings = [pair for m in batches for pair in zip(m.status, m.gaps.tolist(), strict=True)]
         status, _ = max(
@@ -92,3 +95,26 @@ class Fit:
 
 def _merge(parts: list[Entries]) -> Entries:
     return parts[0] if len(parts) == 1 else Entries(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _weights(
+    kernel: Kernel, coefficients: csr_array, vectors: Data, batches: Sequence[Machines]
+) -> csr_array | None:
+    """Under the linear kernel, each machine's w."""
+    if not isinstance(kernel, Linear):
+        return None
+    if isinstance(kernel, Shifted):
+        vectors = csr_array(vectors) - csr_array(np.ones((vectors.shape[0], 1))) @ csr_array(
+            kernel.centre[None]
+        )
+    known = {number: w for machines in batches for number, w in machines.weights.items()}
+    count = coefficients.shape[0]
+    if len(known) == count:
+        return csr_array(np.array([known[m] for m in range(count)]))
+    weights = csr_array(coefficients @ vectors)
+    if known:
+        weights = vstack(
+            [csr_array(known[m][None]) if m in known else weights[[m]] for m in range(count)], "csr"
+        )
+    weights.sort_indices()  # dense and sparse rows are then summed in the same order
+    return weights

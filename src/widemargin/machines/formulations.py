@@ -14,7 +14,7 @@ from widemargin.solvers import Dual
 
 def costs_of(C: float, weights: Matrix) -> Matrix:
     """C times each weight. A row without weight costs nothing, even at infinite C."""
-    return C * weights if C < np.inf else np.where(weights > 0, np.inf, 0.0)
+    return C * weights if np.inf > C else np.where(weights > 0, np.inf, 0.0)
 
 
 def hinge(signs: Matrix, costs: Matrix) -> Dual:

@@ -6,18 +6,22 @@ from typing import ClassVar
 import numpy as np
 
 from widemargin.gram import Gram, GramView
+from widemargin.kernels import Linear
 from widemargin.machines.multiclass import OneVsRest
 from widemargin.machines.training import Batch, Entries, Machines, Trainer, folds_to_refit
-from widemargin.runtime.arrays import Indices, Matrix, Vector
-from widemargin.solvers import Dual, Solution, Status
+from widemargin.runtime.arrays import Data, Indices, Matrix, Vector
+from widemargin.runtime.team import Team
+from widemargin.solvers import Dual, Settings, Solution, Status
 from widemargin.solvers.joint import solve_jointly
+from widemargin.solvers.linear import LinearSolution
 
 
 class Joint(OneVsRest):
     """One function for each class, and the largest wins. Each row's coefficients sum to zero."""
 
     margin: ClassVar[float]
-    biased: ClassVar[bool]
+    anchor: ClassVar[float | None]
+    """0 for no biases, or None for free ones."""
 
     def dual(self, own: Matrix, costs: Matrix) -> Dual:
         """The problem, given whether each row is of each class, and a column of costs."""
@@ -25,13 +29,20 @@ class Joint(OneVsRest):
 
     def fit(self, gram: Gram, labels: Indices, weights: Vector, trainer: Trainer) -> list[Machines]:
         batch = self.batch(self.present.nonzero()[0], labels, weights)
-        return gram.map(lambda _, view: self._fit(view, batch, trainer), [batch.members[0]])
+        return [self._fit(gram.view(), batch, trainer)]
 
     def _fit(self, gram: GramView, batch: Batch, trainer: Trainer) -> Machines:
         own, weights = np.ascontiguousarray(batch.targets.T > 0), batch.weights[0]
         costs = trainer.formulation(np.ones(len(own)), weights).upper[:, np.newaxis]
         dual = self.dual(own, costs)
-        found = solve_jointly(gram, dual, trainer.settings, biased=self.biased)
+        if (guess := trainer.guess(gram, batch)) is not None:
+            start = guess.T.clip(dual.lower, dual.upper)
+            dual = replace(
+                dual,
+                start=start
+                * (np.abs(start.sum(axis=1)) <= 1e-9 * np.abs(start).sum(axis=1))[:, None],
+            )
+        found = solve_jointly(gram, dual, trainer.watched(batch), self.anchor)
         scores, count = found.product - found.levels, own.shape[1]
         slack = np.where(own, 0, self.margin + scores - scores[own][:, np.newaxis])
 
@@ -69,7 +80,7 @@ class Joint(OneVsRest):
             gram.add_changes(product, np.arange(len(held)), start - found.beta)
             dual = self.dual(own, np.where(held[:, np.newaxis], 0, costs))
             dual = replace(dual, start=start, start_product=product)
-            again = solve_jointly(gram, dual, trainer.refit_settings, biased=self.biased)
+            again = solve_jointly(gram, dual, trainer.refit_settings, self.anchor)
             scores[held] = again.product[held] - again.levels
         return scores
 
@@ -77,7 +88,7 @@ class Joint(OneVsRest):
 class CrammerSinger(Joint):
     """Minimise Σ |wₘ|²/2 + Σ costᵢ · max over rivals m of max(0, 1 + fₘ(xᵢ) - f_own(xᵢ))."""
 
-    margin, biased = 1.0, False
+    margin, anchor = 1.0, 0.0
 
     def dual(self, own: Matrix, costs: Matrix) -> Dual:
         return Dual(-self.margin * own, np.where(own, 0, -np.inf), np.where(own, costs, 0))
@@ -86,7 +97,23 @@ class CrammerSinger(Joint):
 class WestonWatkins(Joint):
     """Minimise Σ |wₘ|²/2 + Σ costᵢ · Σ over rivals m of max(0, 2 + fₘ(xᵢ) - f_own(xᵢ))."""
 
-    margin, biased = 2.0, True
+    margin, anchor = 2.0, None
 
     def dual(self, own: Matrix, costs: Matrix) -> Dual:
         return Dual(-self.margin * own, np.where(own, 0, -costs), np.where(own, np.inf, 0))
+
+
+def linear_crammer_singer(
+    X: Data, labels: Indices, costs: Vector, anchor: float, settings: Settings, team: Team
+) -> list[LinearSolution]:
+    """Each class's weights, where the primal also pays b²/(2·anchor) for each intercept b."""
+    own, gram = labels[:, np.newaxis] == np.unique(labels), Gram(Linear(), X, team)
+    dual = CrammerSinger(own.any(axis=0)).dual(own, costs[:, np.newaxis])
+    view = gram.view()
+    found = solve_jointly(view, dual, settings, anchor)
+    rounds = -(-found.steps // len(own))
+    columns = zip(found.beta.T.copy(), found.product.T, found.levels[:, np.newaxis], strict=True)
+    return [
+        LinearSolution(beta @ X, level, beta, product, found.gap, rounds, found.status)
+        for beta, product, level in columns
+    ]

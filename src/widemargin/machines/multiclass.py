@@ -61,8 +61,7 @@ class Binary(Scheme):
     """Two classes and one machine, which is positive in favour of the second."""
 
     def fit(self, gram: Gram, labels: Indices, weights: Vector, trainer: Trainer) -> list[Machines]:
-        batch = Batch.on_all_rows(2.0 * labels - 1, weights)
-        return gram.map(lambda _, view: trainer(view, batch), [batch.members[0]])
+        return [trainer(gram.view(), Batch.on_all_rows(2.0 * labels - 1, weights))]
 
     @property
     def constants(self) -> Vector:

@@ -122,10 +122,8 @@ def _fit_sigmoids(
                 slope_step = (hab * gb - hbb * ga) / determinant
                 shift_step = (hab * ga - haa * gb) / determinant
             if (
-                not -length * (ga * slope_step + gb * shift_step) > 1e-9 * best
-                and length == 1
-                or length < 1e-6
-            ):
+                not -length * (ga * slope_step + gb * shift_step) > 1e-9 * best and length == 1
+            ) or length < 1e-6:
                 break
         out[number, 0], out[number, 1] = (slope, shift) if slope > 0 else (LEAST_SLOPE, prior)
 

@@ -1,14 +1,16 @@
 """From a formulation to fitted machines, a batch at a time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from widemargin.gram import GramView
 from widemargin.runtime.arrays import Indices, Matrix, Precision, Vector
+from widemargin.runtime.progress import Progress
 from widemargin.solvers import Dual, Settings, Solutions, Status, solve_stack
 
 Formulation = Callable[[Matrix, Matrix], Dual]
@@ -72,6 +74,8 @@ class Machines:
     precision: Precision
     held_out: Matrix | None = None
     """f on each member, as if that row had been left out. NaN where it is not known."""
+    weights: dict[int, Vector] = field(default_factory=dict)
+    """By number, w for the linear machines that were solved for it."""
 
     @classmethod
     def read(cls, gram: GramView, batch: Batch, duals: Dual, found: Solutions) -> Self:
@@ -97,7 +101,12 @@ class Machines:
         intercepts = 0.0 - (levels[:, 0] + widths) * scale
         norms = np.sqrt(np.abs(squares)) * scale
         facts = intercepts, norms, widths, found.gaps, found.steps, status, found.precision
-        return cls(batch, entries(beta, used), bounded[used], entries(slack, loose), *facts)
+        weights = {batch.numbers[k]: w * scale[k] for k, w in found.weights.items()}
+        for k, w in found.weights.items():
+            norms[k] = np.linalg.norm(w) * scale[k]
+        return cls(
+            batch, entries(beta, used), bounded[used], entries(slack, loose), *facts, None, weights
+        )
 
 
 def _scale(duals: Dual, found: Solutions) -> tuple[Vector, list[Status]]:
@@ -121,14 +130,30 @@ class Trainer:
     formulation: Formulation
     settings: Settings
     folds: Indices | None = None
+    previous: csr_array | None = None
+    """Coefficients to start from, with a line for each machine and a column for each Gram row."""
+    progress: Progress | None = None
+
+    def watched(self, batch: Batch) -> Settings:
+        """The settings, with this batch's share of the progress bar."""
+        watch = self.progress and self.progress.watcher(len(batch.numbers))
+        return replace(self.settings, watch=watch) if watch else self.settings
+
+    def guess(self, gram: GramView, batch: Batch) -> Matrix | None:
+        """The previous coefficients of each machine's members."""
+        if self.previous is None:
+            return None
+        table = self.previous[batch.numbers][:, gram.rows].toarray()
+        return np.take_along_axis(table, batch.members, axis=1) * (batch.members >= 0)
 
     def __call__(self, gram: GramView, batch: Batch) -> Machines:
         """The machines of a batch."""
         duals = self.formulation(batch.targets, batch.weights)
-        members = batch.members
+        members, guess = batch.members, self.guess(gram, batch)
         if duals.linear.shape != members.shape:
-            members = np.tile(members, 2)
-        found = solve_stack(gram, members, duals, self.settings)
+            members, guess = np.tile(members, 2), None if guess is None else np.tile(guess, 2)
+        start = None if guess is None else (guess, None)
+        found = solve_stack(gram, members, duals, self.watched(batch), start)
         machines = Machines.read(gram, batch, duals, found)
         if self.folds is None or Status.UNBOUNDED in found.status:
             return machines

@@ -18,7 +18,7 @@ _LN2 = math.log(2)
 
 
 def exp(t: Any) -> Any:
-    """e to the power t. On lanes, a result too small to be a normal float is zero."""
+    """E to the power t. On lanes, a result too small to be a normal float is zero."""
     return np.exp(t)
 
 

@@ -15,9 +15,9 @@ OPTIONS: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy"}
 def cached(compiler: Callable[..., Any], function: Callable[..., Any], **options: Any) -> Any:
     """Apply a Numba decorator, with its disk cache if there is anywhere to write one."""
     try:
-        return compiler(cache=True, **OPTIONS, **options)(function)
+        return compiler(cache=True, **OPTIONS | options)(function)
     except RuntimeError:
-        return compiler(**OPTIONS, **options)(function)
+        return compiler(**OPTIONS | options)(function)
 
 
 def compiled(function: F) -> F:
@@ -31,10 +31,25 @@ def inlined(function: F) -> F:
     return cast("F", njit(forceinline=True, **internal, **OPTIONS)(function))
 
 
-@njit(fastmath={"contract", "reassoc"}, no_cpython_wrapper=True)  # type: ignore[untyped-decorator]
-def dot(a: Any, b: Any) -> Any:
-    """⟨a, b⟩ in compiled code. Unlike BLAS it never starts threads, whose count could change it."""
+def summing(function: F) -> F:
+    """As `compiled`, with sums in whatever fixed order suits SIMD."""
+    return cast("F", cached(njit, function, nogil=True, fastmath={"contract", "reassoc"}))
+
+
+@summing
+def dot(a: Any, b: Any) -> float:
+    """⟨a, b⟩. Unlike BLAS it never starts threads, whose count could change it."""
     total = 0.0
     for k in range(len(a)):
         total += a[k] * b[k]
     return total
+
+
+@inlined
+def shuffle(order: Any, dice: int) -> int:
+    """Shuffle in place, and return the new state of the `dice`, which is any number above 0."""
+    for place in range(len(order) - 1):
+        dice = dice * 48271 % 2147483647
+        other = place + ((dice * (len(order) - place)) >> 31)
+        order[place], order[other] = order[other], order[place]
+    return dice

@@ -22,7 +22,7 @@ ALIGNMENT = 64
 
 @functools.cache
 def _cores() -> int:
-    from joblib import cpu_count  # noqa: PLC0415 (slow to import, and small jobs never ask)
+    from joblib import cpu_count
 
     return int(cpu_count())
 
@@ -74,7 +74,7 @@ class Team:
         def drain() -> None:
             try:
                 for index in queue:
-                    self._check()
+                    self.check()
                     results[index] = work(items[index])
             except BaseException as error:
                 self._failure = self._failure or error
@@ -91,7 +91,7 @@ class Team:
         total = count * cost
         parts = 1 if total < 2 * LEAST_PART else self._parts(total)
         if parts == 1:
-            self._check()
+            self.check()
             work(0, count)
         else:
             step = -(-count // (parts * ALIGNMENT)) * ALIGNMENT
@@ -103,7 +103,7 @@ class Team:
         spare = 4 if hands > 1 and total > 30 * hands * LEAST_PART else 1  # to even out the ends
         return max(hands * spare, int(total / GREATEST_PART))
 
-    def _check(self) -> None:
+    def check(self) -> None:
         """Pass one thread's failure, Ctrl-C included, on to the others."""
         if self._failure:
             raise self._failure

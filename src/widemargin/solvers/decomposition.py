@@ -5,14 +5,12 @@ rows only where a variable moved, and only against variables that are still in p
 after optimality has been checked on every variable, in a precision that has been measured.
 """
 
-import math
-
 import numpy as np
 
 from widemargin.gram import GramView
 from widemargin.solvers.blocks import BlockSolver
 from widemargin.solvers.dual import Dual, Settings, Solution, Status
-from widemargin.solvers.optimality import relative, tighten
+from widemargin.solvers.optimality import EPSILON, noise_of, relative, tighten
 from widemargin.solvers.roster import Roster
 from widemargin.solvers.variables import Slopes
 from widemargin.solvers.working_set import WHOLE, next_working_set
@@ -49,8 +47,7 @@ class _Solve:
         self.gram, self.dual, self.settings, self.blocks = gram, dual, settings, blocks
         self.roster = Roster(gram, dual)
         self.rounds = 0
-        self.sizes = np.abs(gram.diagonal)
-        self.largest = self.sizes.max(), np.abs(dual.linear).max()
+        self.diagonal, self.least_noise = gram.diagonal, 4 * EPSILON * np.abs(dual.linear).max()
         self.runaway = RUNAWAY * np.ptp(dual.linear) if dual.hard else np.inf
 
     def run(self) -> Solution:
@@ -68,12 +65,21 @@ class _Solve:
             ridge = None if dual.ridge is None else dual.ridge[roster.rows]
             levels, gap = self.blocks.evidence(roster.playing, slopes, ridge)
             gap = relative(gap, objective)
+            if self.gram.precision is np.float64 and (noise := self.noise()) > tol:
+                # The gradient itself is in doubt, and the gap must say so.
+                gap = max(gap, relative(noise * np.abs(roster.whole.beta).sum(), objective))
+                status = (
+                    Status.PRECISION
+                    if status is Status.OPTIMAL and slopes.violation <= noise
+                    else status
+                )
             if status is Status.OPTIMAL and gap > tol and slopes.violation:
                 target = tighten(slopes.violation, gap, tol)
             elif not roster.complete:
                 roster.unshelve()
-            elif not self.refine_if_rough(target):
+            elif status.interrupted or not self.refine_if_rough(target):
                 break
+        self.settings.interruption(0, 0.0)
         if status is Status.PRECISION and gap <= tol:
             status = Status.OPTIMAL
         beta, steps = roster.whole.beta, self.blocks.steps
@@ -96,8 +102,11 @@ class _Solve:
                 return slopes, Status.OPTIMAL
             if slopes.violation <= noise or idle > MOST_IDLE_ROUNDS:
                 return slopes, Status.PRECISION
-            if self.blocks.steps >= self.settings.max_steps:
-                return slopes, Status.STEP_LIMIT
+            stop = self.settings.interruption(self.blocks.steps, slopes.violation)
+            if stop is Status.STEP_LIMIT or (
+                stop and self.rounds
+            ):  # even a late start gets a round
+                return slopes, stop
             idle = 0 if self.play_round(slopes, max(target, noise)) else idle + 1
             if self.rounds >= FIRST_AUDIT and self.rounds.bit_count() == 1:
                 self.refine_if_rough(max(target, INNER * slopes.violation))
@@ -118,11 +127,10 @@ class _Solve:
         return roster.move(chosen, block) or changed
 
     def noise(self) -> float:
-        """Roughly the rounding in a gradient, from the size of the terms that make it up."""
-        beta, (size, linear) = self.roster.whole.beta.reshape(len(self.sizes), -1), self.largest
-        terms = math.sqrt(np.einsum("ij,ij,i", beta, beta, self.sizes)) * math.sqrt(size)
-        single = self.gram.precision is np.float32
-        return float(4 * np.finfo(self.gram.precision).eps * (terms if single else terms + linear))
+        """Roughly the rounding in a gradient."""
+        beta, epsilon = self.roster.whole.beta, float(np.finfo(self.gram.precision).eps)
+        sizes = beta if beta.ndim == 1 else np.abs(beta).max(axis=1)
+        return noise_of(sizes, self.diagonal, epsilon) + self.least_noise
 
     def refine_if_rough(self, target: float) -> bool:
         """Move to float64 if float32 has measurably spoilt the gradient."""

@@ -1,11 +1,14 @@
 """What a solver is given, and what it returns."""
 
+import math
+import time
 from dataclasses import dataclass
 from enum import Enum
 
 import numpy as np
 
 from widemargin.runtime.arrays import Indices, Precision, Vector
+from widemargin.runtime.progress import Watcher
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,17 @@ class Settings:
     shrinking: bool = True
     polish: float = 1.0
     """The most that is left of the first violation."""
+    deadline: float = math.inf
+    """When to stop, by the monotonic clock."""
+    watch: Watcher | None = None
+
+    def interruption(self, steps: float, *misses: float) -> "Status | None":
+        """Report the violation or gap that is left, and return the limit that is reached, if any."""
+        if self.watch:
+            self.watch(max(misses) / self.tol)
+        if steps >= self.max_steps:
+            return Status.STEP_LIMIT
+        return Status.TIME_LIMIT if time.monotonic() > self.deadline else None
 
 
 class Status(Enum):
@@ -53,6 +67,7 @@ class Status(Enum):
 
     OPTIMAL = "it reached the optimum"
     STEP_LIMIT = "it reached max_iter. Raise max_iter, or set it to -1"
+    TIME_LIMIT = "it reached max_time. Raise max_time, or set it to None"
     PRECISION = "float64 cannot resolve this problem any further. Scale the data, or lower C"
     UNBOUNDED = "the coefficients grow without limit"
     NO_MARGIN = "this nu leaves no margin between the classes, so the model is arbitrary. Raise nu"
@@ -60,7 +75,7 @@ class Status(Enum):
     @property
     def interrupted(self) -> bool:
         """Whether the solve could have gone on."""
-        return self is Status.STEP_LIMIT
+        return self in (Status.STEP_LIMIT, Status.TIME_LIMIT)
 
 
 @dataclass(frozen=True)

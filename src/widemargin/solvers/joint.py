@@ -1,7 +1,7 @@
 """The block method for joint multiclass duals, whose arrays have a column for each class.
 
     minimise    Σₘ βₘᵀKβₘ / 2 + ⟨linear, β⟩
-    subject to  lower ≤ β ≤ upper, each row of β summing to 0, and if biased, each column too
+    subject to  lower ≤ β ≤ upper, each row of β summing to 0, and with free biases, each column too
 
 The rows are independent but for K, so they are optimised one at a time. The columns' sums are met
 by the method of multipliers, which adds a constant to K and moves the biases until they hold.
@@ -11,7 +11,7 @@ import numpy as np
 
 from widemargin.gram import GramView
 from widemargin.runtime.arrays import Matrix, Tile, Vector
-from widemargin.runtime.jit import compiled, inlined
+from widemargin.runtime.jit import compiled, inlined, shuffle
 from widemargin.runtime.lanes import item
 from widemargin.solvers.active_set import active_set
 from widemargin.solvers.blocks import BlockSolver
@@ -33,17 +33,24 @@ MOST_PIVOTED = 1024
 """Variables that the active-set method takes on at once."""
 
 
-def solve_jointly(gram: GramView, dual: Dual, settings: Settings, *, biased: bool) -> Solution:
-    """Minimise a joint dual. The solution's levels are the negated biases."""
+def solve_jointly(gram: GramView, dual: Dual, settings: Settings, anchor: float | None) -> Solution:
+    """Minimise a joint dual. The solution's levels are the negated biases.
+
+    Given an `anchor`, the columns' sums are free, and each bias is the anchor times its sum.
+    """
     n, classes = dual.linear.shape
     # Small boxes allow only small sums, which then need more leverage on the biases.
-    stiffness = max(STIFFNESS * np.abs(gram.diagonal).mean(), 4 / -dual.lower.sum()) * biased
-    return solve(gram, dual, settings, _RowSolver(n * classes, stiffness, dual))
+    stiffness = max(STIFFNESS * np.abs(gram.diagonal).mean(), 4 / -dual.lower.sum()) or 1.0
+    blocks = _RowSolver(
+        n * classes, float(stiffness if anchor is None else anchor), dual, anchor is None
+    )
+    return solve(gram, dual, settings, blocks)
 
 
 class _RowSolver(BlockSolver):
-    def __init__(self, variables: int, stiffness: float, dual: Dual) -> None:
+    def __init__(self, variables: int, stiffness: float, dual: Dual, balanced: bool) -> None:
         super().__init__(variables)
+        self._balanced = balanced
         self._stiffness, self._multipliers = stiffness, np.zeros(dual.linear.shape[1])
         self._sums = self._multipliers.copy() if dual.start is None else dual.start.sum(axis=0)
 
@@ -53,7 +60,7 @@ class _RowSolver(BlockSolver):
 
     @property
     def _imbalance(self) -> float:
-        return float(self._stiffness * np.abs(self._sums).max())
+        return float(self._stiffness * np.abs(self._sums).max() * self._balanced)
 
     def slopes(self, v: Variables) -> Slopes:
         """Each row's violation, stated as a slope against a level of 0."""
@@ -64,7 +71,8 @@ class _RowSolver(BlockSolver):
         return Slopes(rise, fall, level, level, max(excess.max(), BALANCE * self._imbalance, 0.0))
 
     def objective(self, v: Variables, linear: Matrix) -> float:
-        return objective_of(_flat(v, v.gradient), linear.ravel())
+        penalty = 0 if self._balanced else float(self._biases @ self._sums) / 2
+        return objective_of(_flat(v, v.gradient), linear.ravel()) + penalty
 
     def evidence(self, v: Variables, slopes: Slopes, ridge: Vector | None) -> tuple[Vector, float]:
         """A row's level is the slope of the variables that its boxes leave unbounded."""
@@ -72,7 +80,7 @@ class _RowSolver(BlockSolver):
         rising = gradient.min(axis=1, where=v.upper == np.inf, initial=np.inf)
         falling = gradient.max(axis=1, where=v.lower == -np.inf, initial=-np.inf)
         gap = duality_gap(_flat(v, gradient), np.where(rising < np.inf, rising, falling), None)
-        return -biases, gap + abs(float(biases @ self._sums))
+        return -biases, gap + abs(float(biases @ self._sums)) * self._balanced
 
     def improve(self, K: Tile, block: Variables, tol: float, max_steps: int) -> bool:
         """Move the multipliers first, if the rows have caught up with their last move."""
@@ -80,7 +88,7 @@ class _RowSolver(BlockSolver):
         _fill_violations(block.beta, block.gradient, block.lower, block.upper, self._biases, excess)
         if shifted := excess.max() <= self._imbalance > 0:
             self._multipliers = self._biases
-        tol = min(tol, 0.3 * max(self._imbalance, excess.max())) if self._stiffness else tol
+        tol = min(tol, 0.3 * max(self._imbalance, excess.max())) if self._balanced else tol
         before = block.beta.sum(axis=0)
         super().improve(K, block, tol, max_steps)
         self._sums = self._sums + (block.beta.sum(axis=0) - before)
@@ -169,12 +177,8 @@ def _sweep_rows(
     order, slopes, change = np.arange(size), np.empty(classes), np.empty(classes)
     steps, threshold, dice = 0, np.inf, size
     while True:
-        worst = 0.0
-        for place in range(size):
-            dice = dice * 48271 % 2147483647
-            other = place + dice % (size - place)
-            i, order[other] = order[other], order[place]
-            order[place] = i
+        worst, dice = 0.0, shuffle(order, dice)
+        for i in order:
             for m in range(classes):
                 slopes[m], change[m] = gradient[m, i] + biases[m], 0.0
             up, down, gain = _worst_pair(beta[i], slopes, lower[i], upper[i])

@@ -9,8 +9,10 @@ import numpy as np
 from scipy import linalg
 
 from widemargin.gram import GramView
+from widemargin.gram.table import Table
 from widemargin.runtime.arrays import Matrix, Vector
 from widemargin.solvers.dual import Dual, Settings, Status
+from widemargin.solvers.linear.systems import LARGEST, cholesky
 from widemargin.solvers.stack import Solutions
 
 MOST_LANDMARKS = 1000
@@ -27,17 +29,31 @@ def solve_least_squares(
     gram.refine()
     targets, ridge = np.ascontiguousarray(-duals.linear.T), np.asarray(duals.ridge)[0]
     n, count = targets.shape
-    if n * n <= gram.spare_values:
+    weights: dict[int, Vector] = {}
+    if (table := gram.table) is not None and table.width < min(n, LARGEST):
+        (beta, residuals, w), steps = _by_features(table, targets, ridge), 1
+        weights = dict(enumerate(w))
+    elif n * n <= gram.spare_values:
         (beta, residuals), steps = _factorise(gram, targets, ridge), 1
     else:
         (beta, steps), residuals = _iterate(gram, targets, ridge, settings), None
     product = np.zeros((n, count))
-    gram.add_product(product, np.arange(n), np.arange(n), beta, keep=False)
+    if table is not None and weights:
+        product = np.column_stack([table.times(w) for w in weights.values()])
+    else:
+        gram.add_product(product, np.arange(n), np.arange(n), beta, keep=False)
     intercepts, gaps, _ = _evidence(targets, ridge, beta, targets - product - ridge[:, None] * beta)
-    short = Status.STEP_LIMIT if steps >= settings.max_steps else Status.PRECISION
+    short = settings.interruption(steps, 0.0) or Status.PRECISION
     status = [Status.OPTIMAL if gap <= settings.tol else short for gap in gaps]
     found = Solutions(
-        beta.T, product.T, -intercepts[:, None], gaps, np.full(count, steps), status, np.float64
+        beta.T,
+        product.T,
+        -intercepts[:, None],
+        gaps,
+        np.full(count, steps),
+        status,
+        np.float64,
+        weights,
     )
     return found, residuals
 
@@ -56,6 +72,25 @@ def _evidence(
 def _centre(solved: Matrix, of_ones: Vector) -> Matrix:
     """From A⁻¹y and A⁻¹1 to the A⁻¹(y - b) that sums to zero."""
     return np.asarray(solved - np.outer(of_ones, solved.sum(axis=0) / of_ones.sum()))
+
+
+def _by_features(table: Table, targets: Matrix, ridge: Vector) -> tuple[Matrix, Matrix, Matrix]:
+    """β, the left-out residuals and the weights, by ridge regression on the rows themselves."""
+    X, costs = table.matrix(), 1 / ridge
+    mean, A = table.sum(costs) / costs.sum(), np.zeros((table.width, table.width))
+    table.add_squares(costs, A)
+    solve = cholesky(A - costs.sum() * np.outer(mean, mean) + np.eye(table.width))
+    errors, weights = targets, np.zeros((table.width, targets.shape[1]))
+    for _ in range(3):  # later turns mend the first one's rounding
+        errors = errors - np.average(errors, axis=0, weights=costs)
+        step = solve(X.T @ (errors * costs[:, None]) - weights)
+        errors, weights = errors - (X @ step - mean @ step), weights + step
+    inverse, leverage = solve(np.eye(table.width)), np.empty(len(costs))
+    for start in range(0, len(costs), LARGEST):
+        part = np.asarray(X[start : start + LARGEST] - mean)
+        leverage[start : start + LARGEST] = np.einsum("ij,ij->i", part @ inverse, part)
+    left_out = errors / (1 - costs * (leverage + 1 / costs.sum()))[:, None]
+    return errors * costs[:, None], left_out, weights.T.copy()
 
 
 def _factorise(gram: GramView, targets: Matrix, ridge: Vector) -> tuple[Matrix, Matrix]:
@@ -96,9 +131,9 @@ def _iterate(
     of_ones = precondition(np.ones((len(ridge), 1)))[:, 0]
     beta, direction, misfit = np.zeros(targets.shape), np.zeros(targets.shape), targets.copy()
     energy, steps, best = np.ones(targets.shape[1]), 0, (np.inf, 0)
-    while steps < min(settings.max_steps, best[1] + PATIENCE):
+    while steps < best[1] + PATIENCE:
         intercepts, gaps, violation = _evidence(targets, ridge, beta, misfit)
-        if max(gaps.max(), violation) <= settings.tol:
+        if max(gaps.max(), violation) <= settings.tol or settings.interruption(steps, violation):
             break
         best = min(best, (gaps.max(), steps))
         left = misfit - intercepts

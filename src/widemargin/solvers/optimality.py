@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from widemargin.runtime.arrays import Vector
-from widemargin.runtime.jit import compiled
+from widemargin.runtime.jit import compiled, summing
 from widemargin.solvers.variables import Slopes, Variables
+
+EPSILON = float(np.finfo(float).eps)
 
 _NO_RIDGE = np.empty(0)
 
@@ -71,6 +73,15 @@ def gap_with(v: Variables, levels: Vector, ridge: Vector) -> float:
         )
         mass += abs(beta)
     return max(gap + breach * mass, 0.0)
+
+
+@summing
+def noise_of(beta: Vector, diagonal: Vector, epsilon: float) -> float:
+    """Roughly the rounding in Kβ, from the size of the terms that make it up."""
+    squares = largest = 0.0
+    for t in range(len(beta)):
+        squares, largest = squares + beta[t] ** 2 * abs(diagonal[t]), max(largest, abs(diagonal[t]))
+    return 4 * epsilon * math.sqrt(squares) * math.sqrt(largest)
 
 
 @compiled

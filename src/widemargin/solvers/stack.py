@@ -13,12 +13,13 @@ from widemargin.gram import GramView
 from widemargin.runtime.arrays import Indices, Matrix, Precision, Vector
 from widemargin.solvers.decomposition import TRUST, solve
 from widemargin.solvers.dual import Dual, Settings, Solution, Status
+from widemargin.solvers.linear import LinearSolution, solve_linear
 from widemargin.solvers.stored import COLD, GUESS, Outcome, Problems, solve_stored
 from widemargin.solvers.variables import Variables
 from widemargin.solvers.warm import adapt
 from widemargin.solvers.working_set import WHOLE
 
-WORTH_STORING = 3e6
+WORTH_STORING = 6e6
 """Cycles of kernel values for each problem, up to which computing all beats choosing among them."""
 
 
@@ -33,8 +34,10 @@ class Solutions:
     steps: Indices
     status: list[Status]
     precision: Precision
+    weights: dict[int, Vector] = dataclasses.field(default_factory=dict)
+    """w for the linear problems that were solved for it. It is more exact than β makes it."""
 
-    def put(self, k: int, solution: Solution) -> None:
+    def put(self, k: int, solution: Solution | LinearSolution) -> None:
         """Record the general solver's answer to problem `k`."""
         size = len(solution.beta)
         self.beta[k, :size], self.product[k, :size] = solution.beta, solution.product
@@ -44,7 +47,9 @@ class Solutions:
             solution.status,
         )
         self.steps[k] += solution.steps
-        if solution.precision is np.float64:
+        if isinstance(solution, LinearSolution):
+            self.weights[k] = solution.weights
+        elif solution.precision is np.float64:
             self.precision = np.float64
 
 
@@ -53,14 +58,14 @@ def solve_stack(
     members: Indices,
     duals: Dual,
     settings: Settings,
-    guess: tuple[Matrix, Matrix] | None = None,
+    guess: tuple[Matrix, Matrix | None] | None = None,
     parents: Indices | None = None,
 ) -> Solutions:
     """Minimise each of `duals`, whose arrays have a row for each problem.
 
     Problem k's variables belong to the Gram's rows `members[k]`, padded at the end with -1. It
     starts from the solution of the earlier problem `parents[k]`, which has the same members. If
-    that is negative, it starts from its row of `guess`, which is any β with its Kβ, or else cold.
+    that is negative, it starts from its row of `guess`, which is any β, with its Kβ if that is known. Without a guess it starts cold.
     """
     shape = count, _ = members.shape
     first = COLD if guess is None else GUESS
@@ -75,14 +80,17 @@ def solve_stack(
     )
     beta, product = np.zeros((2, *shape))
     if guess is not None:
-        beta[:], product[:] = guess
+        beta[:], product[:] = guess[0], 0 if guess[1] is None else guess[1]
+        for k in range(count if guess[1] is None else 0):
+            beta[k].clip(stack.lower[k], stack.upper[k], beta[k])
+            gram.subset(members[k]).multiply(product[k], beta[k])
     levels = np.zeros((count, 1 if duals.groups is None else duals.groups.max() + 1))
     gaps, steps = np.full(count, np.nan), np.zeros(count, np.intp)
     out = Solutions(beta, product, levels, gaps, steps, [Status.OPTIMAL] * count, gram.precision)
 
     n = len(gram.rows)
     if max(n, shape[1]) <= gram.block_limit and (
-        n <= WHOLE or n * n * gram.cost <= WORTH_STORING * count
+        n <= WHOLE or (n * n * gram.cost <= WORTH_STORING * count)
     ):
         _on_stored(gram, stack, out, np.arange(count), settings)
         if gram.precision is np.float32 and len(rough := _rough(gram, stack, out, settings.tol)):
@@ -93,6 +101,7 @@ def solve_stack(
             _on_stored(gram, stack, out, rough, settings)
     for k in np.isnan(gaps).nonzero()[0]:
         _on_its_own(gram.subset(members[k]), stack, out, k, settings)
+    settings.interruption(0, 0.0)
     return out
 
 
@@ -112,6 +121,7 @@ def _on_stored(
     limits = settings.tol, settings.polish, settings.max_steps
     left = todo
     while len(left):
+        gram.team.check()
         left = left[solve_stored(K, spare, stack, outcome, left, *limits) :]
     stack.parents[todo] = GUESS  # whatever comes next goes on from here
 
@@ -139,12 +149,17 @@ def _on_its_own(
         stack.groups[span],
         stack.start[span],
     )
+    source = span if parent < 0 else (parent, span[1])
+    left = dataclasses.replace(settings, max_steps=max(settings.max_steps - int(out.steps[k]), 0))
+    if (table := gram.table) is not None and left.max_steps:
+        out.put(
+            k, solve_linear(table, dual, left, guess=None if parent == COLD else out.beta[source])
+        )
+        return
     if parent != COLD:
-        source = span if parent == GUESS else (parent, span[1])
         v = Variables.at_start(dataclasses.replace(dual, start=out.beta[source]))
         product, change = out.product[source].copy(), np.empty(len(gram.rows))
-        adapt(v, dual.linear, stack.start[span], product, change)
+        adapt(v, dual.linear, stack.start[span], product, change, True)
         gram.add_changes(product, np.arange(len(change)), change)
         dual = dataclasses.replace(dual, start=v.beta, start_product=product)
-    left = dataclasses.replace(settings, max_steps=settings.max_steps - int(out.steps[k]))
     out.put(k, solve(gram, dual, left))

@@ -11,7 +11,15 @@ from widemargin.runtime.arrays import Indices, Matrix, Tile, Vector
 from widemargin.runtime.jit import compiled, inlined
 from widemargin.runtime.lanes import item
 from widemargin.solvers.blocks import FIRST_EFFORT, GREATEST_EFFORT, TINY
-from widemargin.solvers.optimality import fill_levels, gap_with, objective_of, relative, tighten
+from widemargin.solvers.optimality import (
+    EPSILON,
+    fill_levels,
+    gap_with,
+    noise_of,
+    objective_of,
+    relative,
+    tighten,
+)
 from widemargin.solvers.smo import smo
 from widemargin.solvers.variables import Slopes, Variables, fill_slopes
 from widemargin.solvers.warm import adapt
@@ -86,7 +94,7 @@ def solve_stored(
                 beta[t], product[t] = out.beta[parent, t], out.product[parent, t]
             scratch[4, t] = block[t, t]
         if parent != COLD:
-            adapt(v, linear, start, product, change)
+            adapt(v, linear, start, product, change, True)
         patience = min(out.steps[k] + FIRST_EFFORT * max(size, TINY), max_steps)
         allowed, solved, out.gaps[k] = tol, True, np.nan
         for turn in range(MOST_PASSES + 1):
@@ -95,9 +103,10 @@ def solve_stored(
             fill_levels(v, slopes, out.levels[k])
             gap = relative(gap_with(v, out.levels[k], ridge), objective_of(v, linear))
             allowed = min(allowed, polish * violation) if turn == 0 and violation else allowed
-            if violation <= allowed and gap <= tol:
+            doubt = noise_of(beta, scratch[4, :size], EPSILON)
+            if violation <= allowed and gap <= tol and doubt <= tol / 10:
                 out.gaps[k] = gap
-            if out.gaps[k] >= 0 or turn == MOST_PASSES or not solved:
+            if out.gaps[k] >= 0 or turn == MOST_PASSES or not solved or doubt > tol / 10:
                 break
             target = allowed if violation > allowed else tighten(violation, gap, tol)
             for t in range(size):

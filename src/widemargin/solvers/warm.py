@@ -45,14 +45,16 @@ def _rebalance(v: Variables, group: int, lack: float) -> None:
 
 
 @compiled
-def adapt(v: Variables, linear: Vector, start: Vector, product: Vector, change: Vector) -> None:
+def adapt(
+    v: Variables, linear: Vector, start: Vector, product: Vector, change: Vector, stretch: bool
+) -> None:
     """Move `v.beta` into its boxes, with the group sums of `start`. `product` is Kβ on entry.
 
     On return, Kβ = `product` + K @ `change`, and `change` has few nonzeros.
     """
     for t in range(len(change)):
         v.gradient[t] = product[t] + linear[t]
-    factor = _stretch(v, linear)
+    factor = _stretch(v, linear) if stretch else 1.0
     for t in range(len(change)):
         product[t] *= factor
         change[t] = beta = factor * v.beta[t]

@@ -18,7 +18,7 @@ RANKS = 2 * BINS
 WHOLE = 256
 """Up to this many variables, one block holds them all."""
 
-FRESH = 4.0
+FRESH = 3.5
 """Newcomers to a working set, over √n. More means fewer rounds, but blocks that cost more."""
 
 GROWTH = 0.5

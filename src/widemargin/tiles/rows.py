@@ -26,6 +26,25 @@ CONVERSION_COST = 25
 """Cycles to convert one entry, overstated so that each part's float64 copy stays small."""
 
 
+OFFSET = 100
+"""A column's distance from zero, over its spread, beyond which inner products lose too much."""
+
+
+def _sample(X: Data) -> Data:
+    return X[:: -(-X.shape[0] // SAMPLE_ROWS)]
+
+
+def offsets(X: Data) -> Vector:
+    """A typical value of each column that lies far from zero, and zero for the others."""
+    sample = _sample(X).astype(float)
+    if not abs(sample.data if issparse(X) else sample).max(initial=0) > OFFSET:
+        return np.zeros(X.shape[1])
+    low, high = (
+        end.toarray().ravel() if issparse(X) else end for end in (sample.min(0), sample.max(0))
+    )
+    return np.where(np.maximum(low, -high) / OFFSET > np.maximum(high / 2 - low / 2, 1), low, 0.0)
+
+
 class Rows(NamedTuple):
     """Row i is `values[starts[i]:stops[i]]`, with `features` naming the columns if it is sparse."""
 
@@ -56,8 +75,7 @@ class Frame:
         turns each column's background value into zeros: sparse data stay sparse, and images or
         one-hot columns that were standardised become sparse again.
         """
-        n, width = X.shape
-        sample = X[:: -(-n // SAMPLE_ROWS)]
+        sample, width = _sample(X), X.shape[1]
         size, centre = sample.shape[0], np.zeros(width)
         full: Indices | slice = slice(None)
         filled = 0

@@ -1,0 +1,76 @@
+"""Coordinate descent for as long as it is the cheaper bet, and then Newton's method."""
+
+import numpy as np
+
+from widemargin.gram.table import Table
+from widemargin.runtime.arrays import Vector
+from widemargin.solvers.dual import Dual, Settings, Status
+from widemargin.solvers.linear.coordinate import descend
+from widemargin.solvers.linear.newton import Newton
+from widemargin.solvers.linear.point import Evidence, LinearSolution, Point, Problem
+from widemargin.solvers.linear.systems import system_cost
+from widemargin.solvers.optimality import tighten
+
+NEWTON_STEPS = 15
+"""Descent may cost as much as this many Newton steps: about half of what a solve needs."""
+
+STEP_OVERHEAD = 3e5
+"""Cycles that Python takes over a Newton step."""
+
+LEAST_PASSES, MOST_PASSES = 30, 300
+"""Descent is not begun with fewer passes to spend, and is given up after more."""
+
+
+def solve_linear(
+    table: Table,
+    dual: Dual,
+    settings: Settings,
+    anchor: float | None = None,
+    guess: Vector | None = None,
+) -> LinearSolution:
+    """Minimise `dual` under the linear kernel, starting from any β as a `guess`.
+
+    `Problem` explains the `anchor`. A step is a pass of descent or a round of Newton's method.
+    """
+    problem, tol = Problem(table, dual, anchor), settings.tol
+    point = problem.point_for(
+        problem.start.beta if guess is None else guess.clip(dual.lower, dual.upper)
+    )
+    target = min(tol, settings.polish)
+
+    def verdict(evidence: Evidence, steps: float) -> Status | None:
+        if evidence.violation <= target and evidence.gap <= tol and evidence.balanced:
+            return Status.OPTIMAL
+        return settings.interruption(steps, evidence.violation, evidence.gap)
+
+    passes, budget, aim = 0.0, min(_passes_to_spend(table), settings.max_steps), target
+    while passes < budget:
+        point, spent, solved = descend(problem, point, aim, budget - passes)
+        passes, evidence = passes + spent, problem.evidence(point)
+        if status := verdict(evidence, passes):
+            return problem.solution(
+                point, evidence, min(int(np.ceil(passes)), settings.max_steps), status
+            )
+        if solved:
+            aim = tighten(aim, max(evidence.gap, 2 * tol), tol)
+
+    newton, steps = Newton(problem, point, warm=guess is not None), int(passes)
+    best: tuple[Point, Evidence] | None = None
+    while True:
+        point, steps = newton.round(target), steps + 1
+        evidence = problem.evidence(point)
+        status = verdict(evidence, steps) or newton.learn(evidence, target)
+        if best is None or status is Status.OPTIMAL or evidence.gap < best[1].gap:
+            best = point, evidence
+        if status is Status.PRECISION and best[1].gap <= tol:
+            status = Status.OPTIMAL
+        if status:
+            return problem.solution(*best, steps, status)
+
+
+def _passes_to_spend(table: Table) -> float:
+    if table.centre.any():  # descent has no use for centred rows, and would crawl on the others
+        return 0
+    one_pass = 3 * len(table) * table.cost  # in random order, and with updates
+    passes = NEWTON_STEPS * (STEP_OVERHEAD + one_pass / 2 + system_cost(table)) / one_pass
+    return min(passes, MOST_PASSES) if passes >= LEAST_PASSES else 0

@@ -1,0 +1,137 @@
+"""The L1 penalty: minimise |w|₁ + Σ costᵢ · max(0, 1 - signᵢ f(xᵢ))².
+
+Each step takes the loss's quadratic model on a working set of features, minimises it with the
+penalty, and searches along the result. The intercept is the weight of one more, constant feature.
+"""
+
+import math
+
+import numpy as np
+from scipy.sparse import csr_array, hstack, issparse
+
+from widemargin.gram.table import Table
+from widemargin.runtime.arrays import Indices, Matrix, Vector
+from widemargin.runtime.jit import compiled, dot
+from widemargin.solvers.dual import Settings, Status
+from widemargin.solvers.linear.point import LinearSolution
+from widemargin.solvers.linear.systems import LARGEST, cholesky
+
+FRESH = 100
+"""The fewest new features in a working set. Beyond that, it may double at each step."""
+
+SWEEPS = 200
+"""Sweeps of coordinate descent on a model, before exact steps on its support take over."""
+
+PATIENCE = 20
+
+
+def solve_sparse(
+    table: Table,
+    signs: Vector,
+    costs: Vector,
+    constant: float,
+    settings: Settings,
+    guess: Vector | None = None,
+) -> LinearSolution:
+    """The machine whose extra feature has the value `constant`. A `guess` ends with its weight."""
+    X, centre = table.matrix(), np.append(table.centre, constant)
+    X = (
+        hstack([X, csr_array((len(table), 1))], format="csc")
+        if issparse(X)
+        else np.pad(X, ((0, 0), (0, 1)))
+    )
+    w = np.zeros(len(centre)) if guess is None else guess.copy()
+    steps, record = 0, (np.inf, 0)
+    while True:
+        table.team.check()
+        slack = 1 - signs * (table.times(w[:-1]) + dot(w, centre))
+        beta = 2 * costs * signs * np.maximum(slack, 0)
+        gradient = -(np.append(table.sum(beta), 0) + beta.sum() * centre)
+        excess = np.where(w == 0, np.abs(gradient) - 1, np.abs(gradient + np.sign(w)))
+        primal, gap = _objectives(w, slack, costs, np.abs(gradient).max())
+        record = min(record, (gap, steps))
+        status = (
+            Status.OPTIMAL
+            if gap <= min(settings.tol, settings.polish)
+            else settings.interruption(steps, gap, gap)
+        )
+        if not status and steps > record[1] + PATIENCE:
+            status = Status.OPTIMAL if gap <= settings.tol else Status.PRECISION
+        if status:
+            return LinearSolution(
+                w[:-1], -w[-1:] * constant, beta, signs * (1 - slack), gap, steps, status
+            )
+
+        size = min(
+            max(2 * np.count_nonzero(w), FRESH), LARGEST, np.count_nonzero((excess > 0) | (w != 0))
+        )
+        chosen = np.sort(np.argsort(-(excess + (w != 0) * (size < LARGEST) * excess.max()))[:size])
+        H = _hessian(X[:, chosen], centre[chosen], 2 * costs * (slack > 0))
+        step = np.zeros(len(w))
+        step[chosen] = (
+            _minimise_model(H, gradient[chosen], w[chosen], 0.01 * excess.max()) - w[chosen]
+        )
+        shifts, length = signs * (table.times(step[:-1]) + dot(step, centre)), 1.0
+        while length > 1e-9 and _objectives(w + length * step, slack - length * shifts, costs, 1)[
+            0
+        ] > primal * (1 + 1e-15):
+            length /= 2
+        w, steps = w + length * step, steps + 1
+
+
+def _objectives(w: Vector, slack: Vector, costs: Vector, steepest: float) -> tuple[float, float]:
+    """The primal, and its relative gap to the dual point that the slacks make, scaled to fit."""
+    loose, scale = np.maximum(slack, 0), 1 / max(steepest, 1)
+    loss = dot(costs * loose, loose)
+    primal = np.abs(w).sum() + loss
+    return primal, 1 - (2 * scale * dot(costs, loose) - scale**2 * loss) / primal
+
+
+def _hessian(X: Matrix, centre: Vector, bends: Vector) -> Matrix:
+    """Σ bendᵢ zᵢzᵢᵀ over the rows z = x + centre."""
+    free = bends.nonzero()[0]
+    X, bends = X[free], bends[free]
+    H, sums = (X.T * bends) @ X, bends @ X
+    H = H.toarray() if issparse(H) else H
+    return np.ascontiguousarray(
+        H + np.outer(sums + bends.sum() * centre, centre) + np.outer(centre, sums)
+    )
+
+
+def _minimise_model(H: Matrix, gradient: Vector, start: Vector, tol: float) -> Vector:
+    """Minimise |w|₁ + gradientᵀ(w - start) + (w - start)ᵀH(w - start) / 2."""
+    w, slope = start.copy(), gradient.copy()
+    if _sweep(H, slope, w, tol, SWEEPS):
+        return w
+    for _ in range(int(min(len(w), 1 + 3e9 / len(w) ** 3))):
+        support: Indices = w.nonzero()[0]
+        if not len(support):
+            break
+        step = -cholesky(H[np.ix_(support, support)])(slope[support] + np.sign(w[support]))
+        reach = np.divide(
+            -w[support], step, out=np.full(len(step), np.inf), where=w[support] * step < 0
+        )
+        length = min(reach.min(), 1.0)
+        w[support] = np.where(reach <= length, 0, w[support] + length * step)
+        slope = gradient + H @ (w - start)
+        if length == 1:
+            break
+    return w
+
+
+@compiled
+def _sweep(H: Matrix, slope: Vector, w: Vector, tol: float, sweeps: int) -> bool:
+    for _ in range(sweeps):
+        worst = 0.0
+        for j in range(len(w)):
+            bend = max(H[j, j], 1e-100)
+            pull = bend * w[j] - slope[j]
+            change = math.copysign(max(abs(pull) - 1, 0), pull) / bend - w[j]
+            worst = max(worst, abs(change) * bend)
+            if abs(change) * bend > tol / 8 or change == -w[j] != 0:
+                w[j] += change
+                for k in range(len(w)):
+                    slope[k] += change * H[j, k]
+        if worst <= tol:
+            return True
+    return False
