@@ -1,5 +1,7 @@
 """The linear kernel's Gram matrix in its factored form: the data themselves."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,11 +13,11 @@ from widemargin.runtime.team import Team
 from widemargin.tiles.linear import add_rows, add_sparse_squares, entries_of, times
 from widemargin.tiles.rows import Frame, Rows, offsets
 
-CHUNK_VALUES = 2**17
+CHUNK_VALUES = 2**15
 """Dense values that are gathered for one matrix product: few enough to stay in the cache."""
 
-PART_COST = 2e7
-"""Cycles in one part of a sum over rows. Parts follow from the data, so threads change nothing."""
+PART_COST = 1e7
+"""Cycles in one part of a sum over rows. Fewer would not repay a thread."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Table:
     @classmethod
     def of(cls, X: Data, team: Team) -> Self:
         """All the rows of `X`."""
-        frame = replace(Frame.around(X, 1.0, centred=False), centre=offsets(X))
+        frame = replace(Frame.for_weights(X), centre=offsets(X))
         rows = frame.rows(X, np.float64, team)
         if not np.isfinite(rows.norms.max() + np.einsum("i,i", frame.centre, frame.centre)):
             raise ValueError("The squares of X overflow float64. Scale the features.")
@@ -79,32 +81,51 @@ class Table:
 
     def sum(self, factors: Vector) -> Vector:
         """Factors @ X, at a cost only for the factors that are not zero."""
-        step = int(max(PART_COST, 100 * self.width) / self.cost) + 1
 
-        def part(start: int) -> Vector:
-            out, span = np.zeros(self.width), slice(start, start + step)
-            add_rows(self.rows, self.members[span], factors[span], out)
+        def add(members: Indices, factors: Vector, out: Vector) -> None:
+            add_rows(self.rows, members, factors, out)
+
+        return self._in_parts(add, factors, self.cost, (self.width,))
+
+    def squares(self, factors: Vector) -> Matrix:
+        """Xᵀ diag(factors) X. Only its lower triangle is sure to be filled."""
+        width = self.width
+
+        def add(members: Indices, factors: Vector, out: Matrix) -> None:
+            if self.rows.sparse:
+                add_sparse_squares(self.rows, members, factors, out)
+                return
+            step = max(CHUNK_VALUES // width, width)
+            for start in range(0, len(members), step):
+                chunk = self._dense[members[start : start + step]]
+                out += (chunk * factors[start : start + step, np.newaxis]).T @ chunk
+
+        cost = self.cost + self.entries**2 / (1 if self.rows.sparse else 12)
+        return self._in_parts(add, factors, cost, (width, width))
+
+    def _in_parts(
+        self,
+        add: Callable[[Indices, Vector, Any], None],
+        factors: Vector,
+        cost: float,
+        shape: tuple[int, ...],
+    ) -> Any:
+        """A sum over the rows. Its parts follow from the data, so threads cannot change it."""
+        step, total = int(max(PART_COST, 50 * math.prod(shape)) / cost) + 1, np.zeros(shape)
+        if len(self) <= step:
+            add(self.members, factors, total)
+            return total
+
+        def part(start: int) -> Any:
+            out, span = np.zeros(shape), slice(start, start + step)
+            add(self.members[span], factors[span], out)
             return out
 
-        return (
-            part(0)
-            if len(self) <= step
-            else np.sum(self.team.map(part, range(0, len(self), step)), 0)
-        )
-
-    def add_squares(self, factors: Vector, out: Matrix) -> None:
-        """Add Xᵀ diag(factors) X to the lower triangle of `out`, which may be larger."""
-        width = self.width
-        step = max(CHUNK_VALUES // width, width)
-        step = int(10 * PART_COST / self.cost**2) + 1 if self.rows.sparse else step
-        for start in range(0, len(self), step):
-            self.team.check()
-            span = slice(start, start + step)
-            if self.rows.sparse:
-                add_sparse_squares(self.rows, self.members[span], factors[span], out)
-            else:
-                chunk = self._dense[self.members[span]]
-                out[:width, :width] += (chunk.T * factors[span]) @ chunk
+        starts = range(0, len(self), step)
+        for first in range(0, len(starts), self.team.size):
+            for out in self.team.map(part, starts[first : first + self.team.size]):
+                total += out
+        return total
 
     def matrix(self) -> Any:
         """A copy of the rows, as an array or a CSR matrix."""

@@ -47,6 +47,9 @@ class Linear(ProfiledKernel):
     def formula(t: Any, parameters: Any) -> Any:
         return t
 
+    def _frame(self, X: Data) -> Frame:
+        return Frame.for_weights(X)
+
 
 @dataclass(frozen=True, eq=False)
 class Shifted(Linear):

@@ -10,6 +10,7 @@ from scipy.linalg import eigh
 from widemargin.kernels.base import Kernel
 from widemargin.kernels.external import Function
 from widemargin.runtime.arrays import Matrix, Vector
+from widemargin.runtime.blas import single_threaded
 
 MOST_ROWS = 2000
 """Rows that are tested. The cost grows with their cube."""
@@ -66,6 +67,7 @@ def check_mercer(kernel: Callable[[Any, Any], Any], X: Any) -> MercerCheck:
     )
 
 
+@single_threaded()
 def examine(K: Matrix, noise: float) -> MercerCheck:
     """Test a matrix. A fault smaller than `noise`, relative to the matrix, counts as rounding."""
     if not np.isfinite(K).all():

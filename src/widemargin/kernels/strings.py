@@ -36,8 +36,8 @@ class Spectrum(Kernel):
         return True
 
     def prepare(self, X: Data, precision: Precision, team: Team) -> Points:
-        words = _Words(X, int(self.k), np.unique(_code_points(X)))
-        return _SpectrumPoints(Linear().prepare(words.counts, precision, team), words, X)
+        words = _Words(X, int(self.k))
+        return _SpectrumPoints(Linear().prepare(words.counts, precision, team), words, None)
 
 
 def _code_points(texts: Data) -> NDArray[np.uint32]:
@@ -58,22 +58,23 @@ class _Words:
     Characters outside the `alphabet` all count as one more letter.
     """
 
-    def __init__(self, texts: Data, k: int, alphabet: NDArray[np.uint32]) -> None:
-        self.k, self.alphabet = k, alphabet
+    def __init__(self, texts: Data, k: int, alphabet: Indices | None = None) -> None:
+        codes = _code_points(texts)
+        self.k, self.alphabet = k, np.bincount(codes).nonzero()[0] if alphabet is None else alphabet
         lengths = np.fromiter(map(len, texts), np.intp, len(texts))
         ends = np.concatenate([[0], np.maximum(lengths - k + 1, 0).cumsum()])
         starts = np.arange(ends[-1]) + (lengths.cumsum() - lengths - ends[:-1]).repeat(
             np.diff(ends)
         )
-        self.keys, columns = np.unique(self._keys(texts)[starts], return_inverse=True)
+        self.keys, columns = np.unique(self._keys(codes)[starts], return_inverse=True)
         shape = len(texts), len(self.keys) + 1
-        self.counts = csr_array((np.ones(len(columns)), columns, ends), shape=shape)
-        self.counts.sum_duplicates()
+        self.counts = csr_array((np.ones(len(columns)), columns, ends), shape=shape).tocsc().tocsr()
+        self.counts.sum_duplicates()  # which need not sort, after that round trip
 
-    def _keys(self, texts: Data) -> NDArray[Any]:
+    def _keys(self, codes: NDArray[np.uint32]) -> NDArray[Any]:
         """A sortable key for the word at each position: an integer, if the word fits in one."""
         base, k = len(self.alphabet) + 1, self.k
-        letters = np.pad(_places(self.alphabet, _code_points(texts)), (0, k))
+        letters = np.pad(_places(self.alphabet, np.arange(codes.max(initial=0) + 1))[codes], (0, k))
         if k * np.log2(base) < 62:
             return np.correlate(letters, base ** np.arange(k))
         windows = sliding_window_view(letters.astype(np.min_scalar_type(base)), k).copy()
@@ -90,7 +91,7 @@ class _Words:
 
 
 class _SpectrumPoints(WrappedPoints):
-    def __init__(self, inner: Points, words: _Words, texts: Data) -> None:
+    def __init__(self, inner: Points, words: _Words, texts: Data | None) -> None:
         super().__init__(inner)
         self._words, self._texts = words, texts
 
@@ -100,5 +101,7 @@ class _SpectrumPoints(WrappedPoints):
     @functools.cached_property
     def diagonal(self) -> Vector:
         """From the texts' own words, since a word that the first texts lack still counts here."""
-        own = _Words(self._texts, self._words.k, np.unique(_code_points(self._texts)))
+        if self._texts is None:
+            return self.inner.diagonal
+        own = _Words(self._texts, self._words.k)
         return np.asarray(own.counts.power(2).sum(axis=1))

@@ -64,11 +64,18 @@ class Calibration:
     def fit(cls, duels: Iterable[tuple[Batch, Matrix]], classes: int, team: Team) -> Self:
         """The most likely sigmoids for held-out `duels`."""
         sigmoids = np.zeros((classes * (classes - 1) // 2, 2))
+        # Platt imagines one contrary row a class. Among many pairs those add up, so each takes half.
+        prior_rows = 1.0 if classes == 2 else 0.5
 
         def fit_batch(item: tuple[Batch, Matrix]) -> None:
             batch, values = item
             _fit_sigmoids(
-                np.ascontiguousarray(values), batch.targets, batch.weights, batch.numbers, sigmoids
+                np.ascontiguousarray(values),
+                batch.targets,
+                batch.weights,
+                batch.numbers,
+                prior_rows,
+                sigmoids,
             )
 
         team.map(fit_batch, list(duels))
@@ -97,7 +104,7 @@ class Calibration:
 
 @compiled
 def _fit_sigmoids(
-    values: Matrix, signs: Matrix, weights: Matrix, numbers: Indices, out: Matrix
+    values: Matrix, signs: Matrix, weights: Matrix, numbers: Indices, prior_rows: float, out: Matrix
 ) -> None:
     """Newton's method on the log loss, against Platt's smoothed targets."""
     for m, number in enumerate(numbers):
@@ -107,7 +114,10 @@ def _fit_sigmoids(
             if not math.isnan(values[m, t]):
                 positive += weights[m, t] * (signs[m, t] > 0)
                 negative += weights[m, t] * (signs[m, t] < 0)
-        targets = (positive + 1) / (positive + 2), 1 / (negative + 2)
+        targets = (
+            (positive + prior_rows) / (positive + 2 * prior_rows),
+            prior_rows / (negative + 2 * prior_rows),
+        )
         prior = math.log((positive + 1) / (negative + 1))
         slope, shift, best, length = 0.0, prior, np.inf, 0.0
         slope_step = shift_step = 0.0

@@ -16,8 +16,8 @@ from widemargin.solvers import Dual, Settings, Solutions, Status, solve_stack
 Formulation = Callable[[Matrix, Matrix], Dual]
 """States the duals for a batch's targets and weights."""
 
-NEAR = 1.5
-"""Rows with a larger margin than this take no part in refits. They are far from mattering."""
+NEAR = 0.5
+"""Rows that clear the margin by this share of the usual amount take no part in refits."""
 
 REFIT_TOLERANCE = 30
 """How much less exact a refit may be. It only supplies the data for a sigmoid."""
@@ -175,7 +175,9 @@ class Trainer:
         _, members, signs, weights = machines.batch
         scale, intercepts = _scale(duals, found)[0][:, None], machines.intercepts[:, None]
         outputs = found.product * scale + intercepts
-        near = ((signs * outputs < NEAR) | (found.beta != 0)) & (weights > 0)
+        clear, idle = signs * outputs - 1, weights * (found.beta == 0)
+        usual = (clear * idle).sum(axis=1) / np.maximum(idle.sum(axis=1), np.finfo(float).tiny)
+        near = ((clear < NEAR * np.minimum(usual, 1)[:, None]) | (found.beta != 0)) & (weights > 0)
         # Each machine's near rows go to the front. A ν machine is refitted at its equivalent C.
         order = np.argsort(~near, axis=1, kind="stable")[:, : near.sum(axis=1).max()]
         folds, count = (

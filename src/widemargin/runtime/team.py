@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Self, TypeVar
 
-from threadpoolctl import ThreadpoolController
+from widemargin.runtime.blas import allowed_threads
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -27,17 +27,12 @@ def _cores() -> int:
     return int(cpu_count())
 
 
-@functools.cache
-def _blas() -> Any:
-    return ThreadpoolController().select(user_api="blas").lib_controllers
-
-
 def usable_cores() -> int:
     """The cores that this process may use: within its container, and within any limit on BLAS.
 
     The latter is how joblib gives each of its workers a share of the machine.
     """
-    return min(_cores(), max((library.num_threads for library in _blas()), default=_cores()))
+    return min(_cores(), allowed_threads() or _cores())
 
 
 class Team:

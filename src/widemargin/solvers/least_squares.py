@@ -11,6 +11,7 @@ from scipy import linalg
 from widemargin.gram import GramView
 from widemargin.gram.table import Table
 from widemargin.runtime.arrays import Matrix, Vector
+from widemargin.runtime.blas import single_threaded
 from widemargin.solvers.dual import Dual, Settings, Status
 from widemargin.solvers.linear.systems import LARGEST, cholesky
 from widemargin.solvers.stack import Solutions
@@ -74,11 +75,11 @@ def _centre(solved: Matrix, of_ones: Vector) -> Matrix:
     return np.asarray(solved - np.outer(of_ones, solved.sum(axis=0) / of_ones.sum()))
 
 
+@single_threaded()
 def _by_features(table: Table, targets: Matrix, ridge: Vector) -> tuple[Matrix, Matrix, Matrix]:
     """β, the left-out residuals and the weights, by ridge regression on the rows themselves."""
     X, costs = table.matrix(), 1 / ridge
-    mean, A = table.sum(costs) / costs.sum(), np.zeros((table.width, table.width))
-    table.add_squares(costs, A)
+    mean, A = table.sum(costs) / costs.sum(), table.squares(costs)
     solve = cholesky(A - costs.sum() * np.outer(mean, mean) + np.eye(table.width))
     errors, weights = targets, np.zeros((table.width, targets.shape[1]))
     for _ in range(3):  # later turns mend the first one's rounding

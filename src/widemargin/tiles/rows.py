@@ -68,12 +68,13 @@ class Frame:
     """Cycles for one row against one panel."""
 
     @classmethod
-    def around(cls, X: Data, scale: float | Vector, *, centred: bool) -> Self:
+    def around(cls, X: Data, scale: float | Vector, *, centred: bool, thrift: float = 1.0) -> Self:
         """The frame that suits `X`.
 
         Centring keeps offsets from cancelling in distances. The centre is a median, which also
         turns each column's background value into zeros: sparse data stay sparse, and images or
-        one-hot columns that were standardised become sparse again.
+        one-hot columns that were standardised become sparse again. Zeros are skipped if that makes
+        a panel `thrift` times cheaper.
         """
         sample, width = _sample(X), X.shape[1]
         size, centre = sample.shape[0], np.zeros(width)
@@ -91,8 +92,16 @@ class Frame:
             (NEAR_SPARSE_COST if width <= NEAR_FEATURES else FAR_SPARSE_COST) * filled / size
         )
         return cls(
-            centre, np.full(width, scale), sparse_cost < dense_cost, min(sparse_cost, dense_cost)
+            centre,
+            np.full(width, scale),
+            thrift * sparse_cost < dense_cost,
+            min(sparse_cost, dense_cost),
         )
+
+    @classmethod
+    def for_weights(cls, X: Data) -> Self:
+        """The frame for products with a single vector, where a sparse row gets no help from SIMD."""
+        return cls.around(X, 1.0, centred=False, thrift=2.0 if X.shape[1] <= NEAR_FEATURES else 1.0)
 
     def rows(self, X: Data, precision: Precision, team: Team) -> Rows:
         """`X` in this frame."""

@@ -72,7 +72,7 @@ def _descend(
                 continue
             order[place], order[staying] = order[staying], t
             worst, staying = max(worst, violation), staying + 1
-            if violation > tol / 8:
+            if violation > tol / 30:
                 bend = max(rows.norms[members[t]] + stiffness + ridge[t], 1e-100)
                 pull = bend * beta - slope
                 pull -= min(max(pull, -v.tube), v.tube)

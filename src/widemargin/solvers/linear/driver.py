@@ -4,6 +4,7 @@ import numpy as np
 
 from widemargin.gram.table import Table
 from widemargin.runtime.arrays import Vector
+from widemargin.runtime.blas import single_threaded
 from widemargin.solvers.dual import Dual, Settings, Status
 from widemargin.solvers.linear.coordinate import descend
 from widemargin.solvers.linear.newton import Newton
@@ -11,16 +12,20 @@ from widemargin.solvers.linear.point import Evidence, LinearSolution, Point, Pro
 from widemargin.solvers.linear.systems import system_cost
 from widemargin.solvers.optimality import tighten
 
-NEWTON_STEPS = 15
-"""Descent may cost as much as this many Newton steps: about half of what a solve needs."""
+NEWTON_STEPS, SMOOTH_NEWTON_STEPS = 25, 3
+"""Descent may cost this many Newton steps: half of what a plain, or a squared, loss needs."""
 
 STEP_OVERHEAD = 3e5
 """Cycles that Python takes over a Newton step."""
+
+SURE_ROUNDS = 8
+"""Rounds of Newton's method before anyone asks whether it is getting anywhere."""
 
 LEAST_PASSES, MOST_PASSES = 30, 300
 """Descent is not begun with fewer passes to spend, and is given up after more."""
 
 
+@single_threaded()
 def solve_linear(
     table: Table,
     dual: Dual,
@@ -43,7 +48,7 @@ def solve_linear(
             return Status.OPTIMAL
         return settings.interruption(steps, evidence.violation, evidence.gap)
 
-    passes, budget, aim = 0.0, min(_passes_to_spend(table), settings.max_steps), target
+    passes, budget, aim = 0.0, min(_passes_to_spend(table, dual), settings.max_steps), target
     while passes < budget:
         point, spent, solved = descend(problem, point, aim, budget - passes)
         passes, evidence = passes + spent, problem.evidence(point)
@@ -57,9 +62,15 @@ def solve_linear(
     newton, steps = Newton(problem, point, warm=guess is not None), int(passes)
     best: tuple[Point, Evidence] | None = None
     while True:
-        point, steps = newton.round(target), steps + 1
+        (point, violation), steps = newton.round(target), steps + 1
+        if (
+            violation > target
+            and steps < SURE_ROUNDS + passes
+            and not settings.interruption(steps, violation)
+        ):
+            continue  # the evidence would cost two passes, and say no more
         evidence = problem.evidence(point)
-        status = verdict(evidence, steps) or newton.learn(evidence, target)
+        status = verdict(evidence, steps) or newton.trouble(evidence, target)
         if best is None or status is Status.OPTIMAL or evidence.gap < best[1].gap:
             best = point, evidence
         if status is Status.PRECISION and best[1].gap <= tol:
@@ -68,9 +79,10 @@ def solve_linear(
             return problem.solution(*best, steps, status)
 
 
-def _passes_to_spend(table: Table) -> float:
+def _passes_to_spend(table: Table, dual: Dual) -> float:
     if table.centre.any():  # descent has no use for centred rows, and would crawl on the others
         return 0
     one_pass = 3 * len(table) * table.cost  # in random order, and with updates
-    passes = NEWTON_STEPS * (STEP_OVERHEAD + one_pass / 2 + system_cost(table)) / one_pass
+    steps = NEWTON_STEPS if dual.ridge is None else SMOOTH_NEWTON_STEPS
+    passes = steps * (STEP_OVERHEAD + one_pass / 2 + system_cost(table)) / one_pass
     return min(passes, MOST_PASSES) if passes >= LEAST_PASSES else 0

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array, hstack, issparse
 
 from widemargin.gram.table import Table
 from widemargin.runtime.arrays import Indices, Matrix, Vector
+from widemargin.runtime.blas import single_threaded
 from widemargin.runtime.jit import compiled, dot
 from widemargin.solvers.dual import Settings, Status
 from widemargin.solvers.linear.point import LinearSolution
@@ -25,6 +26,7 @@ SWEEPS = 200
 PATIENCE = 20
 
 
+@single_threaded()
 def solve_sparse(
     table: Table,
     signs: Vector,

@@ -13,7 +13,7 @@ import numpy as np
 
 from widemargin.runtime.arrays import Indices, Vector
 from widemargin.runtime.jit import compiled, dot, inlined, summing
-from widemargin.solvers.dual import Status
+from widemargin.solvers.dual import Dual, Status
 from widemargin.solvers.linear.point import Evidence, Point, Problem
 from widemargin.solvers.linear.systems import System
 
@@ -25,6 +25,9 @@ INEXACTNESS = 0.05
 
 BAND = 2.0
 """Rows within this many of the last move from a corner take part in the steps between checks."""
+
+SAMPLE = 8
+"""A long table starts from the solution on one row in this many."""
 
 MOST_STEPS = 40
 PATIENCE = 6
@@ -103,6 +106,10 @@ def _near_corner(losses: Losses, bend: Vector, reach: float, out: Indices) -> in
     return count
 
 
+def _by_group(values: Vector, groups: Indices) -> Vector:
+    return values[groups] if len(values) > 1 else values
+
+
 class _Smooth:
     """The smooth primal at one point. Rows outside `table` are frozen."""
 
@@ -143,7 +150,7 @@ class _Smooth:
         width, anchor = self.table.width, self.anchor or 0.0
         weights, biases = step[:width], step[width:]
         shifts = self.table.times(weights)
-        shifts += biases[self.groups] if len(biases) > 1 else biases[0]
+        shifts += _by_group(biases, self.groups)
         bend = dot(weights, weights) + anchor * lift * lift
         length = _line_search(self.losses, shifts, self.beta, self._slope(step, lift), bend)
         corners = advance(self.losses, shifts, length, self.beta, self.bend, self.change)
@@ -161,40 +168,73 @@ class _Smooth:
 
 
 class Newton:
-    """Each `round` moves the centre once, and `learn` sets the next round's softness."""
+    """Each `round` solves one smooth problem, and moves the centre."""
 
     def __init__(self, problem: Problem, point: Point, *, warm: bool) -> None:
         self._problem, dual, table = problem, problem.dual, problem.table
-        self._product = table.times(point.theta[: table.width])
+        self._product = (
+            table.times(point.theta[: table.width]) if point.theta.any() else 0 * dual.linear
+        )
         self._scale = dual.linear.std() or np.abs(self._product + dual.linear).mean() or 1.0
+        self._reach = self._scale / 30 if warm else np.inf
         if not warm and np.abs(self._product).mean() > 10 * self._scale:  # descent went astray
             point, self._product = Point(point.beta, 0 * point.theta, 0.0), 0 * self._product
-        self._point, self._reach = point, self._scale / 30 if warm else np.inf
+        if (
+            not (point.theta.any() or dual.hard)
+            and dual.start is None
+            and len(table) > SAMPLE * max(20 * table.width, 1000)
+        ):
+            point = self._from_sample(point)
+            self._product, self._reach = table.times(point.theta[: table.width]), self._scale / 10
+        self._point = point
         box = np.minimum(dual.upper - dual.lower, np.finfo(float).max / len(table)).mean()
-        self._softness = max(self._scale / box, table.norms.min() * 1e-3, table.norms.mean() * 1e-9)
-        self._softness = min(self._softness, self._scale * max(1 / box, 1)) / (30 if warm else 1)
-        if dual.ridge is not None and not dual.hard:
-            self._softness = 0.0
+        # A large C is approached from a softer start, which spares Newton's method many corners.
+        softness = max(self._scale / box, min(table.norms.mean() * 1e-3, self._scale))
+        self._softness = softness / (30 if warm else 1) if dual.ridge is None else 0.0
         self._first_softness, self._least_softness = self._softness, self._scale / box * 1e-7
         self._rounds, self._exact, self._solved = 0, False, True
-        self._record = np.inf, np.inf, 0
+        self._record = np.inf, np.inf, 0.0
 
-    def round(self, tol: float) -> Point:
-        """Solve the smooth problem around the present β."""
+    def _from_sample(self, point: Point) -> Point:
+        """The first round's weights on a sample of the rows, with costs raised to match."""
+        table, dual = self._problem.table, self._problem.dual
+        rows = np.sort(np.random.default_rng(0).integers(len(table), size=len(table) // SAMPLE))
+        ridge = None if dual.ridge is None else dual.ridge[rows] / SAMPLE
+        dual = Dual(
+            dual.linear[rows],
+            dual.lower[rows] * SAMPLE,
+            dual.upper[rows] * SAMPLE,
+            dual.tube,
+            ridge,
+        )
+        sample = Problem(table.take(rows), dual, self._problem.anchor)
+        found, _ = Newton(sample, point._replace(beta=point.beta[rows]), warm=False).round(0.0)
+        return found._replace(beta=point.beta)
+
+    def round(self, tol: float) -> tuple[Point, float]:
+        """Return the new point, and about how far it violates the optimality conditions."""
         problem, point, softness = self._problem, self._point, self._softness
-        dual, biases = problem.dual, point.theta[problem.table.width :]
-        pull = softness * point.beta - dual.linear - self._product
-        pull -= biases[problem.start.groups] if len(biases) > 1 else biases[0]
+        dual, width = problem.dual, problem.table.width
+        base = softness * point.beta - dual.linear
+        pull = base - self._product - _by_group(point.theta[width:], problem.start.groups)
         gain = 1 / np.maximum(softness + problem.ridge, 1e-100)
         smooth = _Smooth(
             problem, point, Losses(pull, gain, dual.lower, dual.upper, float(dual.tube))
         )
         self._rounds += 1
-        self._solved = self._minimise(smooth, point.beta, tol, banded=softness > 0)
+        self._solved = self._minimise(smooth, point.beta, banded=softness > 0)
+        product = base - pull - _by_group(smooth.theta[width:], problem.start.groups)
+        self._product, self._reach = product, float((product - self._product).std())
         self._point = Point(smooth.beta if self._solved else point.beta, smooth.theta, smooth.total)
-        return self._point._replace(beta=smooth.beta)
+        violation = (
+            softness * np.abs(smooth.beta - point.beta).max() if self._solved else self._scale
+        )
+        self._exact = violation <= 30 * tol
+        if self._solved and violation > tol / 100:
+            self._softness = max(softness / HARDENING, min(self._least_softness, softness))
+        return self._point._replace(beta=smooth.beta), violation
 
-    def _minimise(self, smooth: _Smooth, centre: Vector, tol: float, *, banded: bool) -> bool:
+    def _minimise(self, smooth: _Smooth, centre: Vector, *, banded: bool) -> bool:
         """Return whether the smooth problem is solved well enough."""
         near, reach = np.empty(len(centre) + 1, np.intp), BAND * self._reach
         for turn in range(min(MOST_STEPS, 2 ** (self._rounds + 2))):
@@ -212,7 +252,8 @@ class Newton:
             if count < len(near) / 2:
                 part = smooth.take(near[:count])
                 part.move(step, lift)
-                part.exact or self._minimise(part, centre[near[:count]], tol, banded=False)
+                if not part.exact:
+                    self._minimise(part, centre[near[:count]], banded=False)
                 if smooth._slope(part.theta - smooth.theta, part.total - smooth.total) < 0:
                     step, lift = part.theta - smooth.theta, part.total - smooth.total
                 smooth.move(step, lift)
@@ -223,15 +264,9 @@ class Newton:
                 return True
         return False
 
-    def learn(self, evidence: Evidence, tol: float) -> Status | None:
-        """Prepare the next round, or say why there should be none."""
-        shifts = evidence.product - self._product
-        self._product, self._reach = evidence.product, float(shifts.std())
-        self._exact = evidence.violation <= 30 * tol
-        if self._solved and evidence.violation > tol / 100:
-            self._softness = max(
-                self._softness / HARDENING, min(self._least_softness, self._softness)
-            )
+    def trouble(self, evidence: Evidence, tol: float) -> Status | None:
+        """Why there should be no further round, if that is so."""
+        self._product = evidence.product
         if self._problem.dual.hard and self._softness < RUNAWAY * self._first_softness:
             return Status.UNBOUNDED if evidence.violation > 0.01 * self._scale else Status.PRECISION
         gap, violation, idle = self._record

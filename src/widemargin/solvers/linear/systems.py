@@ -86,7 +86,7 @@ class System:
 
     def _add(self, rows: Indices, bends: Vector) -> None:
         table, width = self._table.take(rows), self._table.width
-        table.add_squares(bends, self._matrix)
+        self._matrix[:width, :width] += table.squares(bends)
         for group in range(self._count):
             own = bends * (self._groups[rows] == group) if self._count > 1 else bends
             self._matrix[width + group, :width] += table.sum(own)
