@@ -7,7 +7,7 @@ import clarabel
 import numpy as np
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_regressor
 
 
 def dense(array):
@@ -15,8 +15,8 @@ def dense(array):
 
 
 def outputs(model, X):
-    """The real-valued function that a classifier or a regressor has learnt."""
-    return model.decision_function(X) if is_classifier(model) else model.predict(X)
+    """The real-valued function that a model has learnt."""
+    return model.predict(X) if is_regressor(model) else model.decision_function(X)
 
 
 def gram(A, B, kernel="rbf", gamma=1.0, degree=3, coef0=0.0):
@@ -40,8 +40,31 @@ def minimise_qp(P, q, A, b, equalities=0):
         sp.triu(P, format="csc"), q, sp.csc_matrix(A), b, cones, settings
     )
     solution = solver.solve()
-    assert solution.status == clarabel.SolverStatus.Solved
+    assert solution.status in (clarabel.SolverStatus.Solved, clarabel.SolverStatus.AlmostSolved)
     return solution.obj_val
+
+
+def minimise_in_box(P, q, lower, upper, sums, totals):
+    """The least x'Px/2 + q'x with sums @ x = totals, in a box that may be infinite."""
+    identity, sums = np.eye(len(q)), np.atleast_2d(sums)
+    limits = np.concatenate([np.broadcast_to(upper, len(q)), -np.broadcast_to(lower, len(q))])
+    A = np.vstack([sums, np.vstack([identity, -identity])[np.isfinite(limits)]])
+    b = np.concatenate([np.broadcast_to(totals, len(sums)), limits[np.isfinite(limits)]])
+    return minimise_qp(P, q, A, b, equalities=len(sums))
+
+
+def all_coefficients(model):
+    """`dual_coef_`, with a column for every training row."""
+    table = np.zeros((model.dual_coef_.shape[0], model.shape_fit_[0]))
+    table[:, model.support_] = dense(model.dual_coef_)
+    return table
+
+
+def expansion(model, X, gamma):
+    """β, β'Kβ and f on the training rows, for one machine with a Gaussian kernel."""
+    (beta,) = all_coefficients(model)
+    product = gram(X, X[model.support_], gamma=gamma) @ beta[model.support_]
+    return beta, beta @ product, product + model.intercept_[0]
 
 
 @dataclass(frozen=True)

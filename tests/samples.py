@@ -1,6 +1,10 @@
 """Seeded data sets."""
 
+import os
+from pathlib import Path
+
 import numpy as np
+import pytest
 
 
 def clusters(rows=90, features=4, classes=2, *, distance=2.0, seed=0):
@@ -31,3 +35,25 @@ def sample_for(model, rows=90, features=4, classes=3, *, seed=0):
 def thinned(X, density):
     """X with all but the largest `density` of its entries set to zero."""
     return np.where(np.abs(X) >= np.quantile(np.abs(X), 1 - density), X, 0.0)
+
+
+def uneven_clusters(sizes, features=4, *, distance=2.0, seed=0):
+    """Clusters with these numbers of rows."""
+    X, y = clusters(max(sizes) * len(sizes), features, len(sizes), distance=distance, seed=seed)
+    kept = np.sort(np.concatenate([np.flatnonzero(y == c)[:size] for c, size in enumerate(sizes)]))
+    return X[kept], y[kept]
+
+
+def data_file(name):
+    """A real data set's path. The test is skipped if there is no folder of them."""
+    if not (folder := os.environ.get("WIDEMARGIN_DATA")):
+        pytest.skip("WIDEMARGIN_DATA does not name a folder of real data sets")
+    return Path(folder, name)
+
+
+every_path = pytest.mark.parametrize(
+    ("rows", "cache_size"),
+    [(120, None), (500, 0.3), (2600, None)],
+    ids=["one call", "small blocks", "float32"],
+)
+"""Sizes and budgets that reach each way of solving."""

@@ -1,4 +1,4 @@
-"""Class pairs, one against the rest, and tied votes."""
+"""Class pairs, elimination, one against the rest, and tied votes."""
 
 from itertools import combinations
 
@@ -20,6 +20,9 @@ UNSEEN = np.random.default_rng(1).normal(size=(600, X.shape[1]))
 
 either_shape = pytest.mark.parametrize("shape", ["ovo", "ovr"])
 either_scheme = pytest.mark.parametrize("multiclass", ["ovo", "ovr"])
+every_scheme = pytest.mark.parametrize(
+    "multiclass", ["ovo", "ovr", "dag", "crammer_singer", "weston_watkins"]
+)
 
 
 @pytest.fixture(scope="module")
@@ -54,13 +57,13 @@ def test_decision_values_match_scikit_learn(shape):
     assert_same_function(ours.fit(X, y), peer.fit(X, y), UNSEEN, atol=1e-4)
 
 
-@either_scheme
+@every_scheme
 def test_predict_is_the_largest_decision_value(multiclass):
     model = SVC(multiclass=multiclass).fit(X, y)
     assert_array_equal(model.predict(UNSEEN), model.decision_function(UNSEEN).argmax(axis=1))
 
 
-@either_scheme
+@pytest.mark.parametrize("multiclass", ["ovo", "ovr", "crammer_singer", "weston_watkins"])
 def test_class_names_do_not_matter(multiclass):
     names = np.array(["oak", "elm", "yew", "ash", "fir"])
     numbered, named = (SVC(multiclass=multiclass, **SETTINGS).fit(X, t) for t in (y, names[y]))
@@ -68,7 +71,7 @@ def test_class_names_do_not_matter(multiclass):
     assert_array_equal(named.predict(UNSEEN), names[numbered.predict(UNSEEN)])
 
 
-@either_scheme
+@every_scheme
 def test_one_row_a_class_is_enough(multiclass):
     assert_array_equal(
         SVC(multiclass=multiclass).fit(np.eye(6), range(6)).predict(np.eye(6)), range(6)
@@ -110,3 +113,15 @@ def test_two_classes_share_one_machine_that_is_positive_for_the_second(multiclas
     assert model.intercept_.shape == (1,)
     assert_same_function(model, svm.SVC(**SETTINGS).fit(X, y > 1), UNSEEN, atol=1e-4)
     assert_array_equal(model.predict(UNSEEN), model.decision_function(UNSEEN) > 0)
+
+
+def test_the_dag_drops_the_loser_of_the_first_and_the_last_class(election):
+    peer = svm.SVC(decision_function_shape="ovo", **SETTINGS).fit(X, y)
+    expected = []
+    for duels in peer.decision_function(UNSEEN):
+        left = list(range(CLASSES))
+        while len(left) > 1:
+            left.pop(-1 if duels[PAIRS.index((left[0], left[-1]))] > 0 else 0)
+        expected += left
+    assert np.any(expected != election["margin"]), "the sample must tell the DAG from voting"
+    assert_array_equal(SVC(multiclass="dag", **SETTINGS).fit(X, y).predict(UNSEEN), expected)

@@ -1,6 +1,8 @@
 """The estimators stand in for scikit-learn's."""
 
 import pickle
+import warnings
+from copy import copy
 
 import numpy as np
 import pandas as pd
@@ -15,7 +17,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from oracles import assert_same_function, dense, gram, machines, outputs
 from samples import clusters, sample_for
-from widemargin import SVC, SVR
+from widemargin import LSSVC, LSSVR, SVC, SVDD, SVR, NuSVC, NuSVR, OneClassSVM, VirtualSVC
 
 both = pytest.mark.parametrize("estimator", [SVC, SVR])
 every_layout = pytest.mark.parametrize(("estimator", "classes"), [(SVC, 2), (SVC, 4), (SVR, None)])
@@ -27,9 +29,36 @@ def with_peer(estimator, X, y, **parameters):
     return [kind(tol=1e-8, **parameters).fit(X, y) for kind in (estimator, peer)]
 
 
-@parametrize_with_checks([SVC(), SVC(multiclass="ovr"), SVR()])
+def infeasible_checks(estimator):
+    reason = "its class weights make nu infeasible"
+    return {"check_class_weight_classifiers": reason} if isinstance(estimator, NuSVC) else {}
+
+
+@parametrize_with_checks(
+    [
+        SVC(),
+        SVC(multiclass="ovr"),
+        SVC(multiclass="dag", loss="squared_hinge"),
+        SVC(multiclass="crammer_singer"),
+        SVC(multiclass="weston_watkins"),
+        SVC(probability=True),
+        SVR(),
+        NuSVC(nu=0.35),  # the weight checks allow no more
+        NuSVR(),
+        OneClassSVM(),
+        SVDD(),
+        LSSVC(),
+        LSSVR(),
+        VirtualSVC(SVC(), [copy]),
+    ],
+    expected_failed_checks=infeasible_checks,
+)
 def test_estimator_checks_pass(estimator, check):
-    check(estimator)
+    with warnings.catch_warnings():
+        if getattr(estimator, "multiclass", None) == "weston_watkins":
+            # One check sets max_iter=1000, which really is too few steps for this machine.
+            warnings.filterwarnings("ignore", ".*reached max_iter")
+        check(estimator)
 
 
 @every_layout

@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from oracles import assert_same_function, gram, outputs
 from samples import clusters, sample_for
-from widemargin import SVC, SVR
+from widemargin import LSSVC, LSSVR, SVC, SVDD, SVR, NuSVC, NuSVR, OneClassSVM
 
 every_model = pytest.mark.parametrize(
     "model",
@@ -16,7 +16,18 @@ every_model = pytest.mark.parametrize(
         SVC(tol=1e-8, kernel="poly"),
         SVC(tol=1e-8, class_weight="balanced"),
         SVC(tol=1e-8, multiclass="ovr"),
+        SVC(tol=1e-8, multiclass="crammer_singer"),
+        SVC(tol=1e-8, multiclass="weston_watkins"),
+        SVC(tol=1e-8, loss="squared_hinge"),
+        SVC(tol=1e-8, C=np.inf),
         SVR(tol=1e-8),
+        SVR(tol=1e-8, loss="squared_epsilon_insensitive"),
+        NuSVC(tol=1e-8, nu=0.37),
+        NuSVR(tol=1e-8),
+        OneClassSVM(tol=1e-8),
+        SVDD(tol=1e-8, kernel="linear"),
+        LSSVC(class_weight="balanced"),
+        LSSVR(),
     ],
     ids=repr,
 )
@@ -51,7 +62,7 @@ def test_weight_zero_keeps_the_columns_of_a_precomputed_matrix(estimator):
     assert_allclose(outputs(model, K[:20]), outputs(named, X[:20]), atol=1e-5)
 
 
-@pytest.mark.parametrize("multiclass", ["ovo", "ovr"])
+@pytest.mark.parametrize("multiclass", ["ovo", "ovr", "dag"])
 @pytest.mark.parametrize("class_weight", [None, "balanced"])
 @pytest.mark.parametrize(("classes", "dropped"), [(3, 0), (4, 1), (4, 3)])
 def test_a_weightless_class_is_listed_but_never_wins(multiclass, class_weight, classes, dropped):
