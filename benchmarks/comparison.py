@@ -16,7 +16,7 @@ SMALL_CACHE_MB = 50  # small enough that the memory limit bites
 
 @dataclass
 class Comparison:
-    """Our trial, ours with a small cache, ours without the feature, and the peers' trials by library name."""
+    """Our trials (as stated, with a small cache, without the feature), and each peer's."""
 
     name: str
     ours: Trial | None = None

@@ -45,7 +45,7 @@ def test_the_function_solves_the_linear_system(estimator, classes, kernel, cache
     model = estimator(C=5, kernel=kernel, gamma=0.2, tol=1e-7, cache_size=cache_size)
     beta, b = solved(K, targets_of(y, classes), 5 * weights)
     assert_allclose(outputs(model.fit(X, y, weights), X), K @ beta + b, atol=1e-5)
-    assert hasattr(model, "loo_residuals_") == (cache_size is None)
+    assert hasattr(model, "loo_residuals_") == (cache_size is None or kernel == "linear")
 
 
 @every_layout

@@ -69,6 +69,7 @@ def test_an_indefinite_part_voids_the_duality_gap():
 def test_conformal_rescaling_centres_on_the_support_vectors(storage):
     peer = svm.SVC(gamma=0.3, tol=1e-8).fit(X, y)
     heights = gram(X, peer.support_vectors_, gamma=2) @ np.abs(peer.dual_coef_[0])
+    heights /= np.sqrt(np.mean(heights[peer.support_] ** 2))
     kernel = Conformal.from_classifier(SVC(gamma=0.3).fit(storage(X), y), tau=0.5)
     assert_allclose(kernel(X), np.outer(heights, heights) * gram(X, X, gamma=0.3), atol=1e-3)
 

@@ -9,9 +9,9 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from widemargin.kernels import Kernel, Linear
+from widemargin.kernels import Kernel
 from widemargin.machines.fit import Fit
-from widemargin.runtime.arrays import Data, Matrix, Vector
+from widemargin.runtime.arrays import Data, Flags, Matrix, Vector
 from widemargin.solvers import Status
 
 
@@ -73,9 +73,8 @@ class FittedAttributes(BaseEstimator):  # type: ignore[misc]
     @property
     def coef_(self) -> Data:
         """Each machine's weight on each feature. Only the linear kernel has these."""
-        if not isinstance(self.kernel_, Linear):
+        if (weights := self._fitted.expansion.weights) is None:
             raise AttributeError("coef_ is only available when using a linear kernel")
-        weights = self._fitted.expansion.weights
         weights = self._shown(weights.copy()) if self._sparse else weights.toarray()
         (weights.data if issparse(weights) else weights).flags.writeable = False
         return weights
@@ -119,15 +118,15 @@ class FittedAttributes(BaseEstimator):  # type: ignore[misc]
         return by_machine(table)
 
     @property
-    def bounded_support_(self) -> NDArray[np.bool_]:
+    def bounded_support_(self) -> Flags:
         """For each of `support_`, whether its coefficient is at its bound. A column a machine."""
         return self._support_where(self._fitted.bounded)
 
     @property
-    def free_support_(self) -> NDArray[np.bool_]:
+    def free_support_(self) -> Flags:
         """For each of `support_`, whether its coefficient is neither zero nor at its bound."""
         return self._support_where(~self._fitted.bounded)
 
-    def _support_where(self, flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    def _support_where(self, flags: Flags) -> Flags:
         table = self._fitted.expansion.coefficients
         return by_machine(csr_array((flags, table.indices, table.indptr), table.shape).toarray())

@@ -97,7 +97,7 @@ class KernelEstimator(FittedAttributes, Controlled):
     def _begin(self, X: Any) -> Data:
         """Forget the last fit, and check the parameters and the training rows."""
         check_parameters(self, self._rules)
-        last = vars(self).pop("_fit", None)
+        last = self.__dict__.pop("_fit", None)
         self._last = last if self.warm_start else None
         X = check_examples(self, self.kernel, X, reset=True)
         if self._precomputed and X.shape[0] != X.shape[1]:
@@ -128,6 +128,11 @@ class KernelEstimator(FittedAttributes, Controlled):
         fit = Fit.join(
             gram, batches, constants, kept, np.arange(len(kept)) if order is None else order
         )
+        if fit.status is Status.UNBOUNDED and not gram.definite:
+            raise ValueError(
+                f"{gram.kernel!r} is not positive definite on these data, so this problem has no "
+                "minimum. Use a Mercer kernel, or a finite C with a loss that is not squared."
+            )
         if fit.status is Status.UNBOUNDED:
             raise ValueError(f"{type(self).__name__}(C=inf) has no solution: {self._infeasible}")
         summary = f"{len(fit.expansion.support)} support vectors, {fit.steps.sum()} steps"

@@ -107,7 +107,7 @@ class SVC(MarginClassifier):
     }
     _schemes: ClassVar[dict[str, type[Scheme]]] = SCHEMES
     _infeasible: ClassVar[str] = (
-        "the classes are not separable with this kernel, or only by a margin too thin for float64. "
+        "the classes are not separable with this kernel, or only by a margin too thin to find. "
         "Use a finite C."
     )
 
@@ -162,7 +162,7 @@ class NuSVC(MarginClassifier):
         if self.nu > largest:
             unit = 10.0 ** (math.floor(math.log10(largest)) - 5)
             raise ValueError(
-                f"The specified nu is infeasible: got {self.nu}, but the sizes of the classes allow "
+                f"The specified nu is infeasible: got {self.nu}, but the classes' sizes allow "
                 f"at most nu={largest // unit * unit:.6g}. Lower nu, or balance with class_weight."
             )
         return super()._train(gram, labels, weights)

@@ -150,7 +150,7 @@ class MarginClassifier(KernelClassifier):
 
     def _winners(self, values: Matrix) -> Indices:
         if self.probability and self._calibration:
-            return self._probabilities(values).argmax(axis=1)
+            return np.asarray(self._probabilities(values).argmax(axis=1))
         return self._scheme.winners(values, self.break_ties)
 
     def _probabilities(self, values: Matrix) -> Matrix:

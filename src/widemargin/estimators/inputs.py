@@ -17,7 +17,7 @@ from sklearn.utils.validation import validate_data
 
 from widemargin.kernels.base import Kernel, canonical
 from widemargin.kernels.external import Function, holds_objects
-from widemargin.runtime.arrays import Data, Indices, Vector
+from widemargin.runtime.arrays import Data, Flags, Indices, Vector
 from widemargin.runtime.parameters import Rule, one_of
 
 KEPT_DTYPES = [np.float64, np.float32, np.int64, np.int32, np.int16, np.int8, np.uint8, np.bool_]
@@ -116,7 +116,7 @@ class Classes(NamedTuple):
     weights: Vector
     factors: Vector
     """What `class_weight` makes of each class."""
-    present: NDArray[np.bool_]
+    present: Flags
     """Whether each class has any weight."""
 
 
@@ -124,7 +124,7 @@ def check_classes(estimator: Any, y: Any, sample_weight: Any, n: int) -> Classes
     """The labels and weights of `n` rows, in which at least two classes count."""
     names, labels = check_labels(estimator, y, n)
     weights = check_weights(sample_weight, n)
-    totals = np.bincount(labels, weights)
+    totals = np.bincount(labels, weights).astype(float)
     factors = _class_factors(estimator.class_weight, names, totals)
     present = totals * factors > 0
     if (count := np.count_nonzero(present)) < 2:

@@ -129,7 +129,7 @@ class LinearSVC(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
     Parameters
     ----------
     penalty : {"l2", "l1"}, default="l2"
-        "l1" puts |w|₁ in the place of |w|²/2, which sets weights to zero. It needs the squared hinge.
+        "l1" puts |w|₁ in the place of |w|²/2, which zeroes weights. It needs the squared hinge.
     loss : {"squared_hinge", "hinge"}, default="squared_hinge"
         Whether each slack is squared.
     C : float, default=1.0

@@ -24,6 +24,8 @@ ALLOWANCE = 32
 class KernelDetector(OutlierMixin, KernelEstimator):  # type: ignore[misc]
     """One machine, whose output is negative outside the region that holds the data."""
 
+    _output_scale: ClassVar[float] = 1.0
+
     @abstractmethod
     def _dual(self, diagonal: Matrix, weights: Matrix) -> Dual:
         """The dual for rows with these k(x, x) and weights."""
@@ -32,10 +34,10 @@ class KernelDetector(OutlierMixin, KernelEstimator):  # type: ignore[misc]
         batch = Batch.on_all_rows(gram.diagonal, weights)
         machine = self._trainer(self._dual)(gram, batch)
         # Only a row whose coefficient is at its bound may be outside, whatever `tol` has left.
-        slack = np.bincount(machine.slack.rows, machine.slack.values, len(weights))
-        slack[machine.terms.rows[machine.bounded]] = 0
+        outside = np.bincount(machine.slack.rows, machine.slack.values, len(weights))
+        outside[machine.terms.rows[machine.bounded]] = 0
         size = abs(machine.intercepts[0]) + machine.norms[0] * np.sqrt(np.abs(batch.targets).max())
-        leeway = slack.max() + ALLOWANCE * float(np.finfo(machine.precision).eps) * size
+        leeway = outside.max() + ALLOWANCE * float(np.finfo(machine.precision).eps) * size
         slack = machine.slack._replace(values=np.maximum(machine.slack.values - leeway, 0))
         return replace(machine, intercepts=machine.intercepts + leeway, slack=slack)
 
@@ -52,11 +54,13 @@ class KernelDetector(OutlierMixin, KernelEstimator):  # type: ignore[misc]
 
     def decision_function(self, X: Any) -> Vector:
         """Positive inside the region, and negative outside."""
-        return np.asarray(self._evaluate(X, lambda values: values[0]))
+        return self.score_samples(X) - self.offset_
 
     def score_samples(self, X: Any) -> Vector:
         """`decision_function` + `offset_`. A lower score is more abnormal."""
-        return self.decision_function(X) + self.offset_
+        return np.asarray(
+            self._evaluate(X, lambda values: self._output_scale * values[0]) + self.offset_
+        )
 
     def predict(self, X: Any) -> NDArray[np.intp]:
         """1 for a row inside the region, and -1 for an outlier."""
@@ -98,7 +102,7 @@ class OneClassSVM(KernelDetector):
 
     def distance_to_boundary(self, X: Any) -> Vector:
         """|f(x)| / |w|, in the kernel's feature space."""
-        return np.abs(self.decision_function(X)) * self.margin_[0] / 2
+        return np.abs(self.decision_function(X)) * float(self.margin_[0] / 2)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -133,6 +137,7 @@ class SVDD(KernelDetector):
     _rules: ClassVar[dict[str, Rule]] = {**KernelEstimator._rules, "C": COST | NONE, "nu": SHARE}
 
     _unshifts: ClassVar[bool] = False
+    _output_scale: ClassVar[float] = 2.0
 
     def _dual(self, diagonal: Matrix, weights: Matrix) -> Dual:
         least = 1 / weights.sum()
@@ -160,10 +165,6 @@ class SVDD(KernelDetector):
             fit, expansion=expansion, slack=fit.slack._replace(values=2 * fit.slack.values)
         )
         return self
-
-    def decision_function(self, X: Any) -> Vector:
-        """R² - |φ(x) - a|²."""
-        return 2 * super().decision_function(X)
 
     def distance_to_boundary(self, X: Any) -> Vector:
         """How far each row is from the ball's surface, in the kernel's feature space."""

@@ -98,12 +98,13 @@ class SVR(KernelRegressor):
         "loss": one_of("epsilon_insensitive", "squared_epsilon_insensitive"),
     }
     _infeasible: ClassVar[str] = (
-        "no function of this kernel that float64 can represent stays within epsilon of every "
-        "target. Use a finite C, or a larger epsilon."
+        "no function of this kernel stays within epsilon of every target, unless its "
+        "coefficients are enormous. Use a finite C, or a larger epsilon."
     )
 
     def _formulation(self) -> Formulation:
         C, epsilon = self.C, self.epsilon
+        self._epsilon = epsilon
         if self.loss == "epsilon_insensitive":
             return lambda targets, weights: tube(targets, costs_of(C, weights), epsilon)
         return lambda targets, weights: squared(tube(targets, costs_of(C, weights), epsilon))
@@ -111,7 +112,7 @@ class SVR(KernelRegressor):
     @property
     def tube_margin_(self) -> float:
         """Epsilon / √(1 + |w|²)."""
-        return self.epsilon / self._slant
+        return 1 / self._slant * self._epsilon
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from widemargin.estimators.classifier import KernelClassifier
 from widemargin.estimators.inputs import check_examples, check_labels, check_weights
 from widemargin.runtime.arrays import Data
-from widemargin.runtime.parameters import FINITE, Rule, check_parameters
+from widemargin.runtime.parameters import FINITE, WHOLE, Rule, check_parameters
 
 _RULES = {
     "estimator": Rule(
@@ -129,9 +128,7 @@ class ImageShift:
     def __post_init__(self) -> None:
         sized = Rule(
             "(height, width) or (height, width, channels)",
-            lambda shape: (
-                len(shape) in (2, 3) and all(isinstance(n, Integral) and n > 0 for n in shape)
-            ),
+            lambda shape: len(shape) in (2, 3) and all(WHOLE.accepts(n) and n for n in shape),
         )
         check_parameters(self, {"shape": sized, "fill": FINITE})
 

@@ -22,7 +22,7 @@ class RowCache:
         self._filled = self._clock = 0
 
     def fetch(self, wanted: Indices, reach: int, team: Team) -> Indices | None:
-        """The slots of the `wanted` rows, or None if computing `reach` values of each is cheaper."""
+        """The slots of the `wanted` rows, or None if `reach` fresh values each are cheaper."""
         slots = self.slots[wanted]
         absent = slots < 0
         missing = wanted[absent]

@@ -71,7 +71,12 @@ class Gram:
         """The view on all the rows, with all the memory."""
         n = self.X.shape[0]
         return GramView(
-            self.points, self.precision, np.arange(n), Workspace(self._budget, 1, n), self.team
+            self.points,
+            self.precision,
+            np.arange(n),
+            Workspace(self._budget, 1, n),
+            self.team,
+            self.definite,
         )
 
     def map(self, work: Callable[[int, GramView], R], subsets: Sequence[Indices]) -> list[R]:
@@ -92,7 +97,10 @@ class Gram:
         def run(k: int) -> R:
             workspace = idle.pop()
             result = work(
-                k, GramView(self.points, self.precision, subsets[k], workspace, self.team)
+                k,
+                GramView(
+                    self.points, self.precision, subsets[k], workspace, self.team, self.definite
+                ),
             )
             idle.append(workspace)
             return result
@@ -114,13 +122,13 @@ class Gram:
         return False
 
     def _probe(self) -> bool:
-        """Whether a sample looks positive semidefinite. A sample can refute that, never prove it."""
+        """Whether a sample looks positive semidefinite. It can refute that, never prove it."""
         n, points = self.X.shape[0], self.points(np.float64)
         rows = np.arange(0, n, -(-n // PROBE_ROWS))
         K = points.block(rows, points, rows, self.team)
         if not (check := examine(K, PROBE_NOISE)).symmetric:
             raise ValueError(
-                f"The kernel is not symmetric: k(x, z) and k(z, x) differ by up to {check.asymmetry:.3g}. "
-                "Use the mean of the two."
+                "The kernel is not symmetric: k(x, z) and k(z, x) differ by up to "
+                f"{check.asymmetry:.3g}. Use the mean of the two."
             )
         return bool(check and points.diagonal.min() >= -PROBE_NOISE * np.abs(K).max())

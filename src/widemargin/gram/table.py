@@ -109,7 +109,7 @@ class Table:
         factors: Vector,
         cost: float,
         shape: tuple[int, ...],
-    ) -> Any:
+    ) -> Matrix:
         """A sum over the rows. Its parts follow from the data, so threads cannot change it."""
         step, total = int(max(PART_COST, 50 * math.prod(shape)) / cost) + 1, np.zeros(shape)
         if len(self) <= step:

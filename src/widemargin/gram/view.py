@@ -82,7 +82,9 @@ class GramView:
         rows: Indices,
         workspace: Workspace,
         team: Team,
+        definite: bool,
     ) -> None:
+        self.definite = definite
         self._prepare, self.rows, self._workspace, self.team = prepare, rows, workspace, team
         self.block_limit = workspace.block_limit
         self.spare_values = workspace.share // 8
@@ -114,7 +116,9 @@ class GramView:
         rows = self.rows[members[members >= 0]]
         if np.array_equal(rows, self.rows):
             return self
-        return GramView(self._prepare, self.precision, rows, self._workspace, self.team)
+        return GramView(
+            self._prepare, self.precision, rows, self._workspace, self.team, self.definite
+        )
 
     def spare_block(self, size: int) -> Tile:
         """Room for one more block."""

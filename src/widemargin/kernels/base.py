@@ -32,7 +32,7 @@ class Kernel(ABC):
 
     def caution(self, X: Data) -> str | None:
         """What a user should hear before fitting to these rows, if anything."""
-        return None
+        return next(filter(None, (part.caution(X) for part in self.parts)), None)
 
     @property
     def parts(self) -> list["Kernel"]:
@@ -75,7 +75,7 @@ class Kernel(ABC):
         return X
 
     def __call__(self, A: Any, B: Any = None) -> Matrix:
-        """The matrix of k(a, b) over the rows of `A` and `B`, dense or sparse. `B` defaults to `A`."""
+        """The matrix of k(a, b) over the rows of `A` and of `B`, which defaults to `A`."""
         A = self.check(A)
         B = A if B is None else self.check(B)
         if A.shape[1:] != B.shape[1:]:

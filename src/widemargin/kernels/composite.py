@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 
 from widemargin.kernels.base import KERNEL, Kernel
 from widemargin.kernels.points import Points, TiledPoints
@@ -145,6 +145,9 @@ class Normalized(Kernel):
         inner = self.kernel.prepare_up_to_scale(X, precision, team)
         return _RescaledPoints(inner, self._inverse_lengths, X, team)
 
+    def caution(self, X: Data) -> None:
+        return None
+
     def _inverse_lengths(self, _: Data, points: Points, __: Team) -> Vector:
         squares = points.diagonal
         if squares.min() < 0:
@@ -164,11 +167,26 @@ class Conformal(Kernel):
     weights: Vector = field(repr=False)
     tau: float = 1.0
 
-    __eq__, __hash__ = object.__eq__, object.__hash__
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Conformal) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    @property
+    def _key(self) -> tuple[object, ...]:
+        table = csr_array(self.centres)
+        arrays = (
+            table.data,
+            table.indices.astype(np.intp),
+            table.indptr.astype(np.intp),
+            self.weights,
+        )
+        return self.kernel, self.tau, table.shape, *(array.tobytes() for array in arrays)
 
     def __post_init__(self) -> None:
         check_parameters(self, {"kernel": KERNEL, "tau": POSITIVE})
-        object.__setattr__(self, "centres", Gaussian().check(self.centres))
+        object.__setattr__(self, "centres", Gaussian().check(self.centres).copy())
         object.__setattr__(self, "weights", np.array(self.weights, float))
         if self.weights.shape != self.centres.shape[:1] or not np.isfinite(self.weights).all():
             raise ParameterError("Conformal needs one finite weight for each centre.")
@@ -177,7 +195,8 @@ class Conformal(Kernel):
     def from_classifier(cls, model: Any, tau: float | None = None) -> Self:
         """Centre on a fitted model's support vectors, weighted by their multipliers.
 
-        `tau` defaults to the root mean square distance of the centres from their mean.
+        `tau` defaults to the root mean square distance of the centres from their mean. The weights
+        are scaled so that c² is about 1 at the centres, which lets C keep its meaning.
         """
         centres, multipliers = model.support_vectors_, abs(model.dual_coef_)
         if model.kernel_.takes_text or not centres.shape[0]:
@@ -186,7 +205,10 @@ class Conformal(Kernel):
         if tau is None:
             _, variances = column_moments(centres, np.ones(len(weights)), Team(1))
             tau = float(np.sqrt(variances.sum())) or 1.0
-        return cls(model.kernel_, centres, weights, tau)
+        heights = cls(Gaussian(), centres, weights, tau)(
+            centres[:: -(-len(weights) // 200)]
+        ).diagonal()
+        return cls(model.kernel_, centres, weights / np.sqrt(heights.mean()), tau)
 
     @property
     def learnt(self) -> bool:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, ClassVar
 
+import numpy as np
+
 from widemargin.kernels.points import Points
 from widemargin.kernels.profiled import ProfiledKernel
 from widemargin.runtime.arrays import Data, Precision
@@ -24,8 +26,8 @@ GREATEST_DIGITS = 150
 FAINT_DIGITS = 6
 """Powers of ten below 1 at which a customary C leaves a model all but constant."""
 
-HIGHEST_SPLINE = 19
-"""Beyond this degree, the alternating sum for a B-spline loses too many digits."""
+HIGHEST_SPLINE, SINGLE_SPLINE = 19, 7
+"""Beyond these degrees, a B-spline's alternating sum loses too much of float64, and of float32."""
 
 
 @dataclass(frozen=True)
@@ -153,6 +155,9 @@ class BSpline(_CoordinateProduct):
         words = f"odd and from 1 to {HIGHEST_SPLINE} (an even degree is no Mercer kernel)"
         odd = number(words, lambda value: value in range(1, HIGHEST_SPLINE + 1, 2), Integral)
         check_parameters(self, {"degree": odd})
+
+    def _prepare(self, X: Data, precision: Precision, *rest: Any) -> Points:
+        return super()._prepare(X, precision if self.degree <= SINGLE_SPLINE else np.float64, *rest)
 
     @property
     def _weights(self) -> list[int]:

@@ -53,7 +53,7 @@ class Linear(ProfiledKernel):
 
 @dataclass(frozen=True, eq=False)
 class Shifted(Linear):
-    """⟨x - centre, z - centre⟩. With a free intercept it learns what Linear would, in more digits."""
+    """⟨x - centre, z - centre⟩. With a free intercept it is Linear, in more digits."""
 
     centre: Vector = field(repr=False)
 

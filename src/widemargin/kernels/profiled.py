@@ -20,7 +20,7 @@ FORMULA_COST = 1.0
 """Cycles for one value of a typical formula."""
 
 CANCELLING_NORM = 1e7
-"""A square norm, in kernel widths, beyond which |x|² + |z|² - 2⟨x, z⟩ is too coarse even in float64."""
+"""A square norm, in kernel widths, past which |x|² + |z|² - 2⟨x, z⟩ is too coarse in float64."""
 
 
 def _add_square(total: Any, difference: Any, parameters: Any) -> Any:
@@ -143,13 +143,13 @@ class ProfiledKernel(Kernel):
         primitive, frame, fold = primitive or self.primitive, self._frame(X), 0
         if isinstance(primitive, Fold):
             frame = dataclasses.replace(frame, sparse=True, cost=4 * primitive.cost * X.shape[1])
-            fold = compile_fold(primitive, precision).address
+            fold = compile_fold(primitive, np.dtype(precision)).address
         rows, of_distance = frame.rows(X, precision, team), primitive is Primitive.SQUARE_DISTANCE
         if of_distance and precision is np.float64 and rows.norms.max() > CANCELLING_NORM:
             return self._prepare(X, precision, team, parameters, DIFFERENCES)
         with np.errstate(over="ignore"):  # callers look for overflow
             numbers = np.array(parameters, precision)
         profile = Profile(
-            compile_formula(self.formula, precision).address, numbers, of_distance, fold
+            compile_formula(self.formula, np.dtype(precision)).address, numbers, of_distance, fold
         )
         return self.points(self, profile, frame, rows)

@@ -76,7 +76,7 @@ class Gaussian(ProfiledKernel):
     primitive: ClassVar[Primitive] = Primitive.SQUARE_DISTANCE
 
     def __post_init__(self) -> None:
-        if not isinstance(self.gamma, float) and np.ndim(self.gamma) == 1:
+        if np.iterable(self.gamma) and not isinstance(self.gamma, str):
             object.__setattr__(self, "gamma", tuple(np.asarray(self.gamma).tolist()))
         check_parameters(
             self, {"gamma": NOT_NEGATIVE | _EACH_FEATURE | NONE, "sigma": POSITIVE | NONE}

@@ -50,7 +50,7 @@ class Expansion:
 
     def unshifted(self) -> "Expansion":
         """The same functions under the plain linear kernel, if training had moved the origin."""
-        if not isinstance(self.kernel, Shifted):
+        if self.weights is None or not isinstance(self.kernel, Shifted):
             return self
         return replace(
             self, kernel=Linear(), intercepts=self.intercepts - self.weights @ self.kernel.centre

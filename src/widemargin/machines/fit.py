@@ -14,7 +14,7 @@ from widemargin.kernels.external import Precomputed
 from widemargin.kernels.linear import Linear, Shifted
 from widemargin.machines.expansion import Expansion
 from widemargin.machines.training import Entries, Machines
-from widemargin.runtime.arrays import Data, Indices, Vector
+from widemargin.runtime.arrays import Data, Flags, Indices, Vector
 from widemargin.solvers import Status
 
 
@@ -23,7 +23,7 @@ class Fit:
     """An expansion, with the geometry of each machine, and how its solve ended."""
 
     expansion: Expansion
-    bounded: NDArray[np.bool_]
+    bounded: Flags
     """For each stored coefficient of the expansion, whether it is at its bound."""
     slack: Entries
     """By the caller's row numbers."""
@@ -86,7 +86,9 @@ class Fit:
             expansion,
             np.concatenate([machines.bounded for machines in batches])[sort],
             slack._replace(rows=origins[slack.rows]),
-            *(each(name, np.zeros(count)) for name in ("norms", "widths", "gaps")),
+            each("norms", np.zeros(count)),
+            each("widths", np.zeros(count)),
+            each("gaps", np.zeros(count)),
             each("steps", np.zeros(count, np.intp)),
             status,
             gram.definite,

@@ -84,5 +84,6 @@ def _fill(room: Matrix, total: Matrix | float) -> Matrix:
     order = (np.arange(room.shape[-1]) * 0.6180339887 % 1).argsort()
     ordered, filled = room[..., order], np.empty(room.shape)
     left = total - (ordered.cumsum(axis=-1) - ordered)
-    filled[..., order] = np.clip(left, 0, ordered)
+    dust = 1e-14 * total  # the running sum's rounding must not make a support vector
+    filled[..., order] = np.where(left >= ordered - dust, ordered, left * (left > dust))
     return filled

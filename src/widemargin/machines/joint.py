@@ -9,7 +9,7 @@ from widemargin.gram import Gram, GramView
 from widemargin.kernels import Linear
 from widemargin.machines.multiclass import OneVsRest
 from widemargin.machines.training import Batch, Entries, Machines, Trainer, folds_to_refit
-from widemargin.runtime.arrays import Data, Indices, Matrix, Vector
+from widemargin.runtime.arrays import Data, Flags, Indices, Matrix, Vector
 from widemargin.runtime.team import Team
 from widemargin.solvers import Dual, Settings, Solution, Status
 from widemargin.solvers.joint import solve_jointly
@@ -23,7 +23,7 @@ class Joint(OneVsRest):
     anchor: ClassVar[float | None]
     """0 for no biases, or None for free ones."""
 
-    def dual(self, own: Matrix, costs: Matrix) -> Dual:
+    def dual(self, own: Flags, costs: Matrix) -> Dual:
         """The problem, given whether each row is of each class, and a column of costs."""
         raise NotImplementedError
 
@@ -42,7 +42,8 @@ class Joint(OneVsRest):
                 start=start
                 * (np.abs(start.sum(axis=1)) <= 1e-9 * np.abs(start).sum(axis=1))[:, None],
             )
-        found = solve_jointly(gram, dual, trainer.watched(batch), self.anchor)
+        with np.errstate(invalid="ignore"):  # a problem with no solution ends at infinity
+            found = solve_jointly(gram, dual, trainer.watched(batch), self.anchor)
         scores, count = found.product - found.levels, own.shape[1]
         slack = np.where(own, 0, self.margin + scores - scores[own][:, np.newaxis])
 
@@ -68,10 +69,10 @@ class Joint(OneVsRest):
         )
 
     def _held_out(
-        self, gram: GramView, own: Matrix, costs: Matrix, found: Solution, trainer: Trainer
+        self, gram: GramView, own: Flags, costs: Matrix, found: Solution, trainer: Trainer
     ) -> Matrix:
         folds, scores = np.asarray(trainer.folds), found.product - found.levels
-        count = folds_to_refit(folds, np.count_nonzero(found.beta.any(axis=1)))
+        count = folds_to_refit(folds, int(found.beta.any(axis=1).sum()))
         scores[folds >= count] = np.nan
         for fold in range(count):
             held = folds == fold
@@ -90,8 +91,10 @@ class CrammerSinger(Joint):
 
     margin, anchor = 1.0, 0.0
 
-    def dual(self, own: Matrix, costs: Matrix) -> Dual:
-        return Dual(-self.margin * own, np.where(own, 0, -np.inf), np.where(own, costs, 0))
+    def dual(self, own: Flags, costs: Matrix) -> Dual:
+        return Dual(
+            np.where(own, -self.margin, 0), np.where(own, 0, -np.inf), np.where(own, costs, 0)
+        )
 
 
 class WestonWatkins(Joint):
@@ -99,8 +102,10 @@ class WestonWatkins(Joint):
 
     margin, anchor = 2.0, None
 
-    def dual(self, own: Matrix, costs: Matrix) -> Dual:
-        return Dual(-self.margin * own, np.where(own, 0, -costs), np.where(own, np.inf, 0))
+    def dual(self, own: Flags, costs: Matrix) -> Dual:
+        return Dual(
+            np.where(own, -self.margin, 0), np.where(own, 0, -costs), np.where(own, np.inf, 0)
+        )
 
 
 def linear_crammer_singer(

@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from widemargin.gram import Gram, GramView
 from widemargin.machines.pairs import GROUP_ROWS, PairBatches, class_pairs
 from widemargin.machines.training import Batch, Machines, Trainer
-from widemargin.runtime.arrays import Indices, Matrix, Vector
+from widemargin.runtime.arrays import Flags, Indices, Matrix, Vector
 from widemargin.runtime.jit import compiled
 
 
@@ -22,7 +22,7 @@ from widemargin.runtime.jit import compiled
 class Scheme(ABC):
     """Which machines to train, and how to read them."""
 
-    present: NDArray[np.bool_]
+    present: Flags
     """For each class, whether it has any weight. An absent class is never predicted."""
 
     @abstractmethod
@@ -50,7 +50,7 @@ class Scheme(ABC):
 
     def winners(self, values: Matrix, break_ties: bool) -> Indices:
         """The predicted classes."""
-        return self.scores(values).argmax(axis=1)
+        return np.asarray(self.scores(values).argmax(axis=1))
 
     def dual_coef(self, coefficients: csr_array, labels: Indices) -> Matrix:
         """The coefficients as users see them, given each support vector's class."""
@@ -136,7 +136,7 @@ class OneVsOne(Scheme):
     @property
     def constants(self) -> Vector:
         first, second = class_pairs(len(self.present))
-        return self.present[first] - self.present[second].astype(float)
+        return np.asarray(1.0 * self.present[first] - self.present[second])
 
     def scores(self, values: Matrix) -> Matrix:
         """Votes, plus the summed margin squeezed into (-1/3, 1/3), so that it only breaks ties."""
@@ -146,7 +146,7 @@ class OneVsOne(Scheme):
     def winners(self, values: Matrix, break_ties: bool) -> Indices:
         """Tied votes go to the larger summed margin, or else, as in LIBSVM, to the first class."""
         scores = self.scores(values) if break_ties else self._tally(values)[0].T
-        return scores.argmax(axis=1)
+        return np.asarray(scores.argmax(axis=1))
 
     def dual_coef(self, coefficients: csr_array, labels: Indices) -> Matrix:
         """LIBSVM's layout: each vector has one row for each class but its own."""
@@ -193,4 +193,4 @@ class Dag(OneVsOne):
         return rounds
 
     def winners(self, values: Matrix, break_ties: bool) -> Indices:
-        return self.scores(values).argmax(axis=1)
+        return np.asarray(self.scores(values).argmax(axis=1))

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
 from widemargin.kernels import Kernel
 from widemargin.kernels.external import Precomputed
 from widemargin.machines.pairs import class_pairs
 from widemargin.machines.training import Batch
-from widemargin.runtime.arrays import Data, Indices, Matrix, Vector
+from widemargin.runtime.arrays import Data, Flags, Indices, Matrix, Vector
 from widemargin.runtime.jit import compiled, inlined
 from widemargin.runtime.team import Team
 
@@ -23,7 +22,7 @@ LEAST_PROBABILITY = 1e-7
 """No pair is ever surer than this, which keeps the coupling well posed."""
 
 LEAST_SLOPE = 1e-3
-"""A sigmoid never falls: a machine that looks worse than chance is taken to know next to nothing."""
+"""A sigmoid never falls: a machine that looks worse than chance knows next to nothing."""
 
 
 def assign_folds(kernel: Kernel, X: Data, labels: Indices, weights: Vector) -> Indices:
@@ -64,7 +63,7 @@ class Calibration:
     def fit(cls, duels: Iterable[tuple[Batch, Matrix]], classes: int, team: Team) -> Self:
         """The most likely sigmoids for held-out `duels`."""
         sigmoids = np.zeros((classes * (classes - 1) // 2, 2))
-        # Platt imagines one contrary row a class. Among many pairs those add up, so each takes half.
+        # Platt imagines one contrary row a class. Many pairs add those up, so each takes half.
         prior_rows = 1.0 if classes == 2 else 0.5
 
         def fit_batch(item: tuple[Batch, Matrix]) -> None:
@@ -81,8 +80,8 @@ class Calibration:
         team.map(fit_batch, list(duels))
         return cls(*sigmoids.T.copy())
 
-    def probabilities(self, duels: Matrix, present: NDArray[np.bool_]) -> Matrix:
-        """For each row, the p that minimises Σ (rⱼᵢ pᵢ - rᵢⱼ pⱼ)² over the pairs' probabilities r."""
+    def probabilities(self, duels: Matrix, present: Flags) -> Matrix:
+        """For each row, the p that minimises Σ (rⱼᵢ pᵢ - rᵢⱼ pⱼ)² over the pairs' chances r."""
         (first, second), count = class_pairs(len(present)), np.count_nonzero(present)
         real, limit = present[first] & present[second], -math.log(LEAST_PROBABILITY)
         logits = (duels.T * self.slopes + self.shifts)[:, real].clip(-limit, limit)

@@ -5,17 +5,17 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from widemargin.gram import GramView
-from widemargin.runtime.arrays import Indices, Matrix, Precision, Vector
+from widemargin.runtime.arrays import Flags, Indices, Matrix, Precision, Vector
 from widemargin.runtime.progress import Progress
 from widemargin.solvers import Dual, Settings, Solutions, Status, solve_stack
 
 Formulation = Callable[[Matrix, Matrix], Dual]
 """States the duals for a batch's targets and weights."""
 
+ON_MARGIN = 0.01
 NEAR = 0.5
 """Rows that clear the margin by this share of the usual amount take no part in refits."""
 
@@ -60,7 +60,7 @@ class Machines:
 
     batch: Batch
     terms: Entries
-    bounded: NDArray[np.bool_]
+    bounded: Flags
     """For each term, whether its coefficient is as large as its cost allows."""
     slack: Entries
     intercepts: Vector
@@ -144,7 +144,7 @@ class Trainer:
         if self.previous is None:
             return None
         table = self.previous[batch.numbers][:, gram.rows].toarray()
-        return np.take_along_axis(table, batch.members, axis=1) * (batch.members >= 0)
+        return np.where(batch.members < 0, 0, np.take_along_axis(table, batch.members, axis=1))
 
     def __call__(self, gram: GramView, batch: Batch) -> Machines:
         """The machines of a batch."""
@@ -175,9 +175,12 @@ class Trainer:
         _, members, signs, weights = machines.batch
         scale, intercepts = _scale(duals, found)[0][:, None], machines.intercepts[:, None]
         outputs = found.product * scale + intercepts
-        clear, idle = signs * outputs - 1, weights * (found.beta == 0)
+        clear = signs * outputs - 1
+        idle = weights * (clear > ON_MARGIN)
         usual = (clear * idle).sum(axis=1) / np.maximum(idle.sum(axis=1), np.finfo(float).tiny)
-        near = ((clear < NEAR * np.minimum(usual, 1)[:, None]) | (found.beta != 0)) & (weights > 0)
+        near = ((clear < ON_MARGIN + NEAR * np.minimum(usual, 1)[:, None]) | (found.beta != 0)) & (
+            weights > 0
+        )
         # Each machine's near rows go to the front. A ν machine is refitted at its equivalent C.
         order = np.argsort(~near, axis=1, kind="stable")[:, : near.sum(axis=1).max()]
         folds, count = (

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Vector: TypeAlias = NDArray[np.float64]
 Matrix: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
+Flags: TypeAlias = NDArray[np.bool_]
 
 Tile: TypeAlias = NDArray[Any]
 """Values in the working precision."""
@@ -21,4 +22,4 @@ array of objects such as strings."""
 
 def nonzero_rows(values: NDArray[Any]) -> Indices:
     """Which entries of a vector, or rows of a matrix, are not all zero."""
-    return (values if values.ndim == 1 else values.any(axis=1)).nonzero()[0]
+    return np.flatnonzero(values if values.ndim == 1 else values.any(axis=1))

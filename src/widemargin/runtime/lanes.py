@@ -78,7 +78,9 @@ def _loader(size: int) -> Any:
         lanes = Lanes(array.dtype, 8 * size // array.dtype.bitwidth)
 
         def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-            address = _address(context, builder, array, *args, context.get_value_type(lanes))
+            address = _address(
+                context, builder, array, args[0], args[1], context.get_value_type(lanes)
+            )
             return builder.load(address, align=1)
 
         return lanes(array, types.intp), emit
@@ -106,7 +108,7 @@ def item(_: Any, array: Any, offset: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         element = context.get_data_type(array.dtype)
-        return builder.load(_address(context, builder, array, *args, element))
+        return builder.load(_address(context, builder, array, args[0], args[1], element))
 
     return array.dtype(array, types.intp), emit
 

@@ -8,6 +8,8 @@ without curvature simply runs to a bound, so singular and indefinite kernels nee
 """
 
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +20,9 @@ from widemargin.solvers.variables import Variables, ceiling, fall_offset, floor,
 
 FLAT = 16 * np.finfo(float).eps
 """Curvature, relative to the kernel's values, that may be rounding alone."""
+
+SPELL = 2e8
+"""Effort times variables in one compiled call. More would keep Ctrl-C waiting."""
 
 OPERATIONS_PER_ENTRY = 3
 """Multiply-adds here that take as long as one variable takes in an SMO step."""
@@ -78,34 +83,61 @@ def _solve(R: Matrix, size: int, column: Vector, moves: Vector) -> None:
         moves[r] = -(column[r] + dot(R[r, r + 1 : size], moves[r + 1 : size])) / R[r, r]
 
 
-@compiled
+class _State(NamedTuple):
+    """What one compiled call leaves for the next. `counts` is the basis's size, or -1 at first."""
+
+    R: Matrix
+    pieces: Matrix
+    basis: Indices
+    basic: Indices
+    anchors: Indices
+    counts: Indices
+
+
 def active_set(
-    K: Matrix, v: Variables, tol: float, effort: float, max_steps: int
+    K: Matrix, v: Variables, tol: float, effort: float, max_steps: int, halt: Callable[[], object]
 ) -> tuple[int, bool]:
-    """Improve `v` in place, for about as long as `effort` SMO steps would take.
+    """Improve `v` in place, for about as long as `effort` SMO steps would take, or until `halt`.
 
     Return the steps taken, and whether the violation is below `tol`.
     """
-    n, groups = len(v.beta), v.groups
-    R, pieces = np.empty((n, n)), np.empty((3, n))
-    column, moves, change = np.empty((3, n + 2))
+    n, steps = len(v.beta), 0
     basis, basic = np.zeros((2, n + 2), np.intp)
-    anchors = np.full(v.group_count, -1)
-    for t in range(n):  # any variable that can move will do
-        if v.lower[t] < v.upper[t]:
-            anchors[groups[t]] = t
-    for t in anchors:
-        if t >= 0:
-            basic[t] = True
-            _fix_piece(v, t, v.beta[t] < v.upper[t], pieces)
+    state = _State(
+        np.empty((n, n)), np.empty((3, n)), basis, basic, np.full(v.group_count, -1), np.full(1, -1)
+    )
+    while True:
+        spell = min(effort, SPELL / max(n, 1))
+        taken, solved, spent = _pivot(K, v, state, tol, spell, max_steps - steps)
+        steps, effort = steps + taken, effort - spell
+        if solved or not spent or effort <= 0 or halt():
+            return steps, solved
 
-    size = steps = 0
+
+@compiled
+def _pivot(
+    K: Matrix, v: Variables, state: _State, tol: float, effort: float, max_steps: int
+) -> tuple[int, bool, bool]:
+    """Return the steps taken, whether `tol` is met, and whether the `effort` is spent."""
+    n, groups = len(v.beta), v.groups
+    R, pieces, basis, basic, anchors, counts = state
+    column, moves, change = np.empty((3, n + 2))
+    if counts[0] < 0:
+        for t in range(n):  # any variable that can move will do
+            if v.lower[t] < v.upper[t]:
+                anchors[groups[t]] = t
+        for t in anchors:
+            if t >= 0:
+                basic[t] = True
+                _fix_piece(v, t, v.beta[t] < v.upper[t], pieces)
+
+    size, steps = max(counts[0], 0), 0
     j, rising = -1, False
-    while effort > 0 and steps < max_steps:
+    while (effort > 0 or j >= 0) and steps < max_steps:
         if j < 0:
             j, pull = _entering(v, basic, anchors, pieces[0])
             if abs(pull) <= tol / 2:
-                return steps, True
+                return steps, True, False
             rising = pull > 0
             _fix_piece(v, j, rising, pieces)
         steps, effort = steps + 1, effort - 4 - size * (n + size) / (n * OPERATIONS_PER_ENTRY)
@@ -178,4 +210,5 @@ def active_set(
         else:
             _drop(R, basis, size, blocker)
             size -= 1
-    return steps, False
+    counts[0] = size
+    return steps, False, effort <= 0 and j < 0

@@ -5,9 +5,12 @@ rows only where a variable moved, and only against variables that are still in p
 after optimality has been checked on every variable, in a precision that has been measured.
 """
 
+import time
+
 import numpy as np
 
 from widemargin.gram import GramView
+from widemargin.runtime.arrays import Indices, Vector
 from widemargin.solvers.blocks import BlockSolver
 from widemargin.solvers.dual import Dual, Settings, Solution, Status
 from widemargin.solvers.optimality import EPSILON, noise_of, relative, tighten
@@ -20,6 +23,9 @@ COARSE = 0.05
 
 INNER = 0.1
 """The share of the violation that a block leaves. Less would perfect what the next round upsets."""
+
+FAINT = 1e-6
+"""A margin, against the largest term of f, so slight that a struggle to find it is given up."""
 
 SETTLING_ROUNDS = 3
 """Rounds before the gradient says enough for any variable to be shelved."""
@@ -46,9 +52,18 @@ class _Solve:
     def __init__(self, gram: GramView, dual: Dual, settings: Settings, blocks: BlockSolver) -> None:
         self.gram, self.dual, self.settings, self.blocks = gram, dual, settings, blocks
         self.roster = Roster(gram, dual)
-        self.rounds = 0
-        self.diagonal, self.least_noise = gram.diagonal, 4 * EPSILON * np.abs(dual.linear).max()
-        self.runaway = RUNAWAY * np.ptp(dual.linear) if dual.hard else np.inf
+        self.rounds, self.gap = 0, 0.0
+        self.diagonal, self.least_noise = (
+            gram.diagonal,
+            4 * EPSILON * float(np.abs(dual.linear).max()),
+        )
+        self.runaway = np.inf
+        if dual.hard or not gram.definite:
+            # Rows at the origin round nothing, yet their coefficients can run away too.
+            sizes = np.abs(self.diagonal)
+            self.diagonal = np.maximum(sizes, np.median(sizes[sizes > 0]) if sizes.any() else 1)
+            if max(dual.upper.max(), -dual.lower.min()) == np.inf:
+                self.runaway = RUNAWAY * np.ptp(dual.linear)
 
     def run(self) -> Solution:
         roster, dual, tol = self.roster, self.dual, self.settings.tol
@@ -65,7 +80,7 @@ class _Solve:
             ridge = None if dual.ridge is None else dual.ridge[roster.rows]
             levels, gap = self.blocks.evidence(roster.playing, slopes, ridge)
             gap = relative(gap, objective)
-            if self.gram.precision is np.float64 and (noise := self.noise()) > tol:
+            if self.gram.precision is np.float64 and (noise := self.noise(roster.whole.beta)) > tol:
                 # The gradient itself is in doubt, and the gap must say so.
                 gap = max(gap, relative(noise * np.abs(roster.whole.beta).sum(), objective))
                 status = (
@@ -73,6 +88,7 @@ class _Solve:
                     if status is Status.OPTIMAL and slopes.violation <= noise
                     else status
                 )
+            self.gap = gap
             if status is Status.OPTIMAL and gap > tol and slopes.violation:
                 target = tighten(slopes.violation, gap, tol)
             elif not roster.complete:
@@ -80,7 +96,7 @@ class _Solve:
             elif status.interrupted or not self.refine_if_rough(target):
                 break
         self.settings.interruption(0, 0.0)
-        if status is Status.PRECISION and gap <= tol:
+        if gap <= tol and (status is Status.PRECISION or slopes.violation <= tol):
             status = Status.OPTIMAL
         beta, steps = roster.whole.beta, self.blocks.steps
         return Solution(beta, roster.product, levels, gap, steps, status, self.gram.precision)
@@ -89,7 +105,10 @@ class _Solve:
         """Bring the violation among the variables in play down to `target`."""
         idle = 0
         while True:
-            slopes, noise = self.blocks.slopes(self.roster.playing), self.noise()
+            slopes, noise = (
+                self.blocks.slopes(self.roster.playing),
+                self.noise(self.roster.whole.beta),
+            )
             if self.gram.precision is np.float32:
                 if idle > MOST_IDLE_ROUNDS or noise > 4 * max(target, slopes.violation):
                     self.refine()
@@ -98,6 +117,8 @@ class _Solve:
                 noise = 0.0  # in float32 it is measured, not estimated
             if noise > self.runaway:
                 return slopes, Status.UNBOUNDED
+            if self.blocks.struggling and (hopeless := self.hopeless(slopes.violation)):
+                return slopes, hopeless
             if slopes.violation <= target:
                 return slopes, Status.OPTIMAL
             if slopes.violation <= noise or idle > MOST_IDLE_ROUNDS:
@@ -123,14 +144,33 @@ class _Solve:
             K.reshape(-1)[:: K.shape[1] + 1] += self.dual.ridge[members]
         whole = len(chosen) == len(roster.rows)
         tol = 0.9 * goal if whole else max(0.5 * goal, INNER * slopes.violation)
-        changed = self.blocks.improve(K, block, tol, self.settings.max_steps)
+        changed = self.blocks.improve(K, block, tol, self.settings.max_steps, self.out_of_time)
+        if (
+            self.gram.precision is np.float32
+            and not self.noise(block.beta, members) < 4 * slopes.violation + goal
+        ):
+            self.refine()  # rounding can make a block look indefinite, and send β far astray
+            return True
         return roster.move(chosen, block) or changed
 
-    def noise(self) -> float:
-        """Roughly the rounding in a gradient."""
-        beta, epsilon = self.roster.whole.beta, float(np.finfo(self.gram.precision).eps)
+    def hopeless(self, violation: float) -> Status | None:
+        """Whether the margin that a hard or a ν problem seeks has shown itself to be too faint."""
+        faint = FAINT * np.abs(self.roster.whole.beta.T * self.diagonal).max()
+        if self.dual.hard and faint > np.ptp(self.dual.linear) and violation > self.runaway:
+            return Status.UNBOUNDED
+        if self.dual.free_scale and self.gap > 0.5 and violation < 10 * faint:
+            return Status.NO_MARGIN
+        return None
+
+    def out_of_time(self) -> bool:
+        self.gram.team.check()
+        return time.monotonic() > self.settings.deadline
+
+    def noise(self, beta: Vector, members: Indices | slice = slice(None)) -> float:
+        """Roughly the rounding in a gradient that these coefficients make."""
+        epsilon = float(np.finfo(self.gram.precision).eps)
         sizes = beta if beta.ndim == 1 else np.abs(beta).max(axis=1)
-        return noise_of(sizes, self.diagonal, epsilon) + self.least_noise
+        return noise_of(sizes, self.diagonal[members], epsilon) + self.least_noise
 
     def refine_if_rough(self, target: float) -> bool:
         """Move to float64 if float32 has measurably spoilt the gradient."""

@@ -54,7 +54,7 @@ class Settings:
     watch: Watcher | None = None
 
     def interruption(self, steps: float, *misses: float) -> "Status | None":
-        """Report the violation or gap that is left, and return the limit that is reached, if any."""
+        """Report the violation or gap that is left, and return any limit that is reached."""
         if self.watch:
             self.watch(max(misses) / self.tol)
         if steps >= self.max_steps:
@@ -68,7 +68,9 @@ class Status(Enum):
     OPTIMAL = "it reached the optimum"
     STEP_LIMIT = "it reached max_iter. Raise max_iter, or set it to -1"
     TIME_LIMIT = "it reached max_time. Raise max_time, or set it to None"
-    PRECISION = "float64 cannot resolve this problem any further. Scale the data, or lower C"
+    PRECISION = (
+        "float64 cannot resolve this problem any further. Scale the data, or regularise more"
+    )
     UNBOUNDED = "the coefficients grow without limit"
     NO_MARGIN = "this nu leaves no margin between the classes, so the model is arbitrary. Raise nu"
 

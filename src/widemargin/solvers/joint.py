@@ -14,7 +14,7 @@ from widemargin.runtime.arrays import Matrix, Tile, Vector
 from widemargin.runtime.jit import compiled, inlined, shuffle
 from widemargin.runtime.lanes import item
 from widemargin.solvers.active_set import active_set
-from widemargin.solvers.blocks import BlockSolver
+from widemargin.solvers.blocks import BlockSolver, Halt
 from widemargin.solvers.decomposition import solve
 from widemargin.solvers.dual import Dual, Settings, Solution
 from widemargin.solvers.optimality import duality_gap, objective_of
@@ -28,6 +28,9 @@ BALANCE = 10
 
 GREED = 0.4
 """The share of the last sweep's worst violation below which a row is not worth a step."""
+
+LONGEST_SWEEPS = 200_000
+"""Steps in one compiled call. More would keep Ctrl-C waiting."""
 
 MOST_PIVOTED = 1024
 """Variables that the active-set method takes on at once."""
@@ -82,7 +85,7 @@ class _RowSolver(BlockSolver):
         gap = duality_gap(_flat(v, gradient), np.where(rising < np.inf, rising, falling), None)
         return -biases, gap + abs(float(biases @ self._sums)) * self._balanced
 
-    def improve(self, K: Tile, block: Variables, tol: float, max_steps: int) -> bool:
+    def improve(self, K: Tile, block: Variables, tol: float, max_steps: int, halt: Halt) -> bool:
         """Move the multipliers first, if the rows have caught up with their last move."""
         excess = np.empty(len(K))
         _fill_violations(block.beta, block.gradient, block.lower, block.upper, self._biases, excess)
@@ -90,18 +93,26 @@ class _RowSolver(BlockSolver):
             self._multipliers = self._biases
         tol = min(tol, 0.3 * max(self._imbalance, excess.max())) if self._balanced else tol
         before = block.beta.sum(axis=0)
-        super().improve(K, block, tol, max_steps)
+        super().improve(K, block, tol, max_steps, halt)
         self._sums = self._sums + (block.beta.sum(axis=0) - before)
         return bool(shifted)
 
     def _descend(self, K: Tile, v: Variables, tol: float, max_steps: int) -> tuple[int, bool]:
         gradient = np.ascontiguousarray(v.gradient.T)
         return _sweep_rows(
-            K, v.beta, gradient, v.lower, v.upper, self._biases, self._stiffness, tol, max_steps
+            K,
+            v.beta,
+            gradient,
+            v.lower,
+            v.upper,
+            self._biases,
+            self._stiffness,
+            tol,
+            min(max_steps, LONGEST_SWEEPS),
         )
 
     def _pivot(
-        self, K: Tile, v: Variables, tol: float, effort: int, max_steps: int
+        self, K: Tile, v: Variables, tol: float, effort: int, max_steps: int, halt: Halt
     ) -> tuple[int, bool]:
         """Flatten the variables that are in motion, with each row as a group."""
         gradient = v.gradient + self._biases
@@ -116,6 +127,8 @@ class _RowSolver(BlockSolver):
         moving &= moving.sum(axis=1, keepdims=True) > 1
         free = (rise == fall).sum(axis=1) > 1
         order = np.lexsort((-excess.max(axis=1), ~free))
+        if moving[free].sum() > MOST_PIVOTED * 0.8:  # there would be no room for newcomers
+            return 0, False
         order = order[moving[order].sum(axis=1).cumsum() <= MOST_PIVOTED]
         groups, classes = moving[order].nonzero()
         at = rows, _ = order[groups], classes
@@ -123,15 +136,22 @@ class _RowSolver(BlockSolver):
         groups = np.unique(groups, return_inverse=True)[1]
         count = int(groups.max(initial=0)) + 1
         flat = Variables(v.beta[at], gradient[at], v.lower[at], v.upper[at], groups, count, 0.0)
-        steps, solved = active_set(Q, flat, tol, float(effort), max_steps)
+        steps, solved = active_set(Q, flat, tol, float(effort), max_steps, halt)
         v.beta[at] = flat.beta
         return steps, solved and steps > 0
 
 
 def _flat(v: Variables, gradient: Matrix) -> Variables:
     n, classes = v.beta.shape
-    arrays = (array.ravel() for array in (v.beta, gradient, v.lower, v.upper))
-    return Variables(*arrays, np.arange(n).repeat(classes), n, 0.0)
+    return Variables(
+        v.beta.ravel(),
+        gradient.ravel(),
+        v.lower.ravel(),
+        v.upper.ravel(),
+        np.arange(n).repeat(classes),
+        n,
+        0.0,
+    )
 
 
 @inlined

@@ -51,7 +51,7 @@ def duality_gap(v: Variables, levels: Vector, ridge: Vector | None) -> float:
     """Primal minus dual objective: what the variables could gain alone, with the sums priced in.
 
     An infinite box stands for a hard constraint. The primal then pays for its worst breach at
-    the rate |β|₁, which to first order is what it costs to mend.
+    the rate 2·|β|₁, which is twice what it costs, to first order, to mend.
     """
     return gap_with(v, levels, _NO_RIDGE if ridge is None else ridge)
 
@@ -72,7 +72,7 @@ def gap_with(v: Variables, levels: Vector, ridge: Vector) -> float:
             beta * (slope + bend * beta / 2) + v.tube * abs(beta) + best * (pull - bend * best / 2)
         )
         mass += abs(beta)
-    return max(gap + breach * mass, 0.0)
+    return max(gap + 2 * breach * mass, 0.0)
 
 
 @summing
@@ -87,7 +87,7 @@ def noise_of(beta: Vector, diagonal: Vector, epsilon: float) -> float:
 @compiled
 def tighten(violation: float, gap: float, tol: float) -> float:
     """The violation to aim for when the gap is above `tol`. The two fall about in step."""
-    return violation * max(0.7 * tol / gap, 1e-3)
+    return violation * max(0.7 * tol / gap, 0.01)
 
 
 @compiled

@@ -1,10 +1,9 @@
 """Which variables are in play, and which are shelved because they look settled."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from widemargin.gram import GramView
-from widemargin.runtime.arrays import Indices, Vector, nonzero_rows
+from widemargin.runtime.arrays import Flags, Indices, Vector, nonzero_rows
 from widemargin.solvers.dual import Dual
 from widemargin.solvers.variables import Variables
 
@@ -62,7 +61,7 @@ class Roster:
             playing.gradient[places] += self._dual.ridge[rows] * change
         return len(moved) > 0
 
-    def shelve(self, leaving: NDArray[np.bool_]) -> None:
+    def shelve(self, leaving: Flags) -> None:
         """Take these players out of play. None of them is in `free`."""
         rows, staying = self.rows[leaving], (~leaving).nonzero()[0]
         self.whole.gradient[rows] = self.playing.gradient[leaving]

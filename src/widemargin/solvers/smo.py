@@ -10,6 +10,9 @@ from widemargin.runtime.jit import compiled, inlined
 from widemargin.runtime.lanes import count, larger, largest, narrow, spread, store, tagged
 from widemargin.solvers.variables import Variables, ceiling, fall_offset, floor, rise_offset
 
+ALMOST = 1 - 1e-14
+"""A step that stops this near a bound was meant to reach it."""
+
 
 @inlined
 def _set_offsets(v: Variables, t: int, rise: Tile, fall: Tile) -> None:
@@ -19,7 +22,7 @@ def _set_offsets(v: Variables, t: int, rise: Tile, fall: Tile) -> None:
 
 @compiled
 def smo(K: Tile, v: Variables, tol: float, max_steps: int) -> tuple[int, bool]:
-    """Improve `v.beta` in place. Return the steps taken, and whether the violation is below `tol`."""
+    """Improve `v.beta` in place. Return the steps taken, and whether it meets `tol`."""
     size, pitch = K.shape
     lanes = count(narrow(K, 0))
     # Groups take turns, and each sees the other's variables, and the padding, as blocked.
@@ -72,8 +75,8 @@ def smo(K: Tile, v: Variables, tol: float, max_steps: int) -> tuple[int, bool]:
         step = min((gradient[j] + fall[group, j] - level[group]) / bend, room_i, room_j)
         if not step > 0:  # the gains overflowed or vanished
             return steps, False
-        v.beta[i] = top if step == room_i else v.beta[i] + step
-        v.beta[j] = bottom if step == room_j else v.beta[j] - step
+        v.beta[i] = top if step >= room_i * ALMOST else v.beta[i] + step
+        v.beta[j] = bottom if step >= room_j * ALMOST else v.beta[j] - step
         _set_offsets(v, i, rise, fall)
         _set_offsets(v, j, rise, fall)
         steps, settled = steps + 1, 0

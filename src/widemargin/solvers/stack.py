@@ -65,14 +65,17 @@ def solve_stack(
 
     Problem k's variables belong to the Gram's rows `members[k]`, padded at the end with -1. It
     starts from the solution of the earlier problem `parents[k]`, which has the same members. If
-    that is negative, it starts from its row of `guess`, which is any β, with its Kβ if that is known. Without a guess it starts cold.
+    that is negative, it starts from its row of `guess`, which is any β, with its Kβ if that is
+    known. Without a guess it starts cold.
     """
     shape = count, _ = members.shape
     first = COLD if guess is None else GUESS
     stack = Problems(
         members,
         np.full(count, first) if parents is None else np.where(parents < 0, first, parents),
-        *(_spread(part, shape, float) for part in (duals.linear, duals.lower, duals.upper)),
+        _spread(duals.linear, shape, float),
+        _spread(duals.lower, shape, float),
+        _spread(duals.upper, shape, float),
         np.empty((count, 0)) if duals.ridge is None else _spread(duals.ridge, shape, float),
         _spread(duals.start, shape, float),
         _spread(duals.groups, shape, np.intp),
@@ -97,7 +100,10 @@ def solve_stack(
             gram.refine()
             out.precision = np.float64
             for k in rough:
+                rounded = out.product[k].copy()
                 gram.subset(members[k]).multiply(out.product[k], out.beta[k])
+                if not np.abs(rounded - out.product[k]).max() < np.ptp(stack.linear[k]) + 1:
+                    stack.parents[k] = COLD  # rounding has sent β far astray
             _on_stored(gram, stack, out, rough, settings)
     for k in np.isnan(gaps).nonzero()[0]:
         _on_its_own(gram.subset(members[k]), stack, out, k, settings)
@@ -133,7 +139,7 @@ def _rough(gram: GramView, stack: Problems, out: Solutions, tol: float) -> Indic
     view = gram.subset(stack.members[k])
     size = len(view.rows)
     error = view.rounding(np.arange(size), out.product[k, :size], out.beta[k, :size])
-    return (~(error * lengths <= TRUST * tol * lengths[k])).nonzero()[0]
+    return np.flatnonzero(~(error * lengths <= TRUST * tol * lengths[k]))
 
 
 def _on_its_own(
@@ -153,7 +159,10 @@ def _on_its_own(
     left = dataclasses.replace(settings, max_steps=max(settings.max_steps - int(out.steps[k]), 0))
     if (table := gram.table) is not None and left.max_steps:
         out.put(
-            k, solve_linear(table, dual, left, guess=None if parent == COLD else out.beta[source])
+            k,
+            solve_linear(
+                table, dual, left, guess=None if parent == COLD or dual.hard else out.beta[source]
+            ),
         )
         return
     if parent != COLD:

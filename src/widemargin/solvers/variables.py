@@ -38,9 +38,9 @@ class Variables(NamedTuple):
 
     def take(self, which: NDArray[Any]) -> "Variables":
         """A copy of some of the variables."""
-        beta, gradient, lower, upper, groups, *shared = self
+        beta, gradient, lower, upper, groups, count, tube = self
         return Variables(
-            beta[which], gradient[which], lower[which], upper[which], groups[which], *shared
+            beta[which], gradient[which], lower[which], upper[which], groups[which], count, tube
         )
 
 

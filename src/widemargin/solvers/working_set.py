@@ -101,7 +101,7 @@ def choose(
         ranks[t] = -1
     size = 0
     for t in range(len(ranks)):
-        q = np.uintp(queues[t])
+        q = int(queues[t])
         if ranks[t] > cutoff[q]:
             continue
         if ranks[t] == cutoff[q]:

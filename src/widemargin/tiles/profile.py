@@ -17,7 +17,7 @@ from llvmlite import ir
 from numba import cfunc, from_dtype, types
 from numba.extending import intrinsic, register_jitable
 
-from widemargin.runtime.arrays import Precision, Tile
+from widemargin.runtime.arrays import Tile
 from widemargin.runtime.jit import OPTIONS, cached
 from widemargin.runtime.lanes import count, narrow, spread, store, wide
 
@@ -55,7 +55,7 @@ class Profile(NamedTuple):
 
 
 @functools.cache
-def compile_formula(formula: Formula, precision: Precision) -> Any:
+def compile_formula(formula: Formula, precision: np.dtype[Any]) -> Any:
     """A C function that applies `formula`, in place, to the first lanes of each row of a strip."""
 
     def apply(strip: Any, height: int, lanes: int, parameters: Any) -> None:
@@ -70,7 +70,7 @@ def compile_formula(formula: Formula, precision: Precision) -> Any:
 
 
 @functools.cache
-def compile_fold(fold: Fold, precision: Precision) -> Any:
+def compile_fold(fold: Fold, precision: np.dtype[Any]) -> Any:
     """A C function that folds one sparse row against a panel, into one row of a strip."""
     step, start = inspect.unwrap(fold.step), fold.start
 
@@ -98,15 +98,15 @@ def compile_fold(fold: Fold, precision: Precision) -> Any:
     )
 
 
-def _pointer(dtype: type) -> Any:
+def _pointer(dtype: Any) -> Any:
     return types.CPointer(from_dtype(np.dtype(dtype)))
 
 
-def _compile(loop: Any, callee: Any, precision: Precision, *arguments: Any) -> Any:
+def _compile(loop: Any, callee: Any, precision: np.dtype[Any], *arguments: Any) -> Any:
     register_jitable(forceinline=True, **OPTIONS)(callee)
     # The name keys the disk cache, which must notice an edited formula.
     version = zlib.crc32(marshal.dumps((callee.__code__.co_code, callee.__code__.co_consts), 2))
-    loop.__qualname__ = f"{callee.__qualname__}_{np.dtype(precision)}_{version}".replace("<", "")
+    loop.__qualname__ = f"{callee.__qualname__}_{precision}_{version}".replace("<", "")
     return cached(cfunc, loop, sig=types.void(*arguments))
 
 

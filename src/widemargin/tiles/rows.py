@@ -4,7 +4,7 @@ The form follows from the values alone, so dense and sparse input give the very 
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,7 +79,7 @@ class Frame:
         sample, width = _sample(X), X.shape[1]
         size, centre = sample.shape[0], np.zeros(width)
         full: Indices | slice = slice(None)
-        filled = 0
+        filled: Any = 0
         if issparse(sample):  # the median is zero in a column that is mostly zero
             columns, counts = np.unique(sample.indices[sample.data != 0], return_counts=True)
             full, filled = columns[2 * counts >= size], counts[2 * counts < size].sum()
@@ -100,7 +100,7 @@ class Frame:
 
     @classmethod
     def for_weights(cls, X: Data) -> Self:
-        """The frame for products with a single vector, where a sparse row gets no help from SIMD."""
+        """The frame for products with a single vector, where SIMD cannot help a sparse row."""
         return cls.around(X, 1.0, centred=False, thrift=2.0 if X.shape[1] <= NEAR_FEATURES else 1.0)
 
     def rows(self, X: Data, precision: Precision, team: Team) -> Rows:

@@ -17,6 +17,8 @@ from widemargin.tiles.rows import Rows
 STIFFNESS = 0.05
 """The pull toward the groups' sums, over the mean square norm. More slows the other directions."""
 
+LEAST_BEND = 1e-30
+
 GREATEST_WORK = 3e8
 """Cycles in one compiled call. More would keep Ctrl-C waiting."""
 
@@ -73,7 +75,7 @@ def _descend(
             order[place], order[staying] = order[staying], t
             worst, staying = max(worst, violation), staying + 1
             if violation > tol / 30:
-                bend = max(rows.norms[members[t]] + stiffness + ridge[t], 1e-100)
+                bend = max(rows.norms[members[t]] + stiffness + ridge[t], LEAST_BEND)
                 pull = bend * beta - slope
                 pull -= min(max(pull, -v.tube), v.tube)
                 v.beta[t] = min(max(pull / bend, v.lower[t]), v.upper[t])

@@ -70,7 +70,7 @@ def solve_linear(
         ):
             continue  # the evidence would cost two passes, and say no more
         evidence = problem.evidence(point)
-        status = verdict(evidence, steps) or newton.trouble(evidence, target)
+        status = verdict(evidence, steps) or newton.trouble(evidence)
         if best is None or status is Status.OPTIMAL or evidence.gap < best[1].gap:
             best = point, evidence
         if status is Status.PRECISION and best[1].gap <= tol:
@@ -80,7 +80,8 @@ def solve_linear(
 
 
 def _passes_to_spend(table: Table, dual: Dual) -> float:
-    if table.centre.any():  # descent has no use for centred rows, and would crawl on the others
+    # Descent cannot use centred rows, and cannot tell when a hard problem has no solution.
+    if table.centre.any() or dual.hard:
         return 0
     one_pass = 3 * len(table) * table.cost  # in random order, and with updates
     steps = NEWTON_STEPS if dual.ridge is None else SMOOTH_NEWTON_STEPS

@@ -5,6 +5,7 @@ penalty, and searches along the result. The intercept is the weight of one more,
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, hstack, issparse
@@ -64,9 +65,8 @@ def solve_sparse(
                 w[:-1], -w[-1:] * constant, beta, signs * (1 - slack), gap, steps, status
             )
 
-        size = min(
-            max(2 * np.count_nonzero(w), FRESH), LARGEST, np.count_nonzero((excess > 0) | (w != 0))
-        )
+        wanted = int(np.count_nonzero((excess > 0) | (w != 0)))
+        size = min(max(2 * int(np.count_nonzero(w)), FRESH), LARGEST, wanted)
         chosen = np.sort(np.argsort(-(excess + (w != 0) * (size < LARGEST) * excess.max()))[:size])
         H = _hessian(X[:, chosen], centre[chosen], 2 * costs * (slack > 0))
         step = np.zeros(len(w))
@@ -89,7 +89,7 @@ def _objectives(w: Vector, slack: Vector, costs: Vector, steepest: float) -> tup
     return primal, 1 - (2 * scale * dot(costs, loose) - scale**2 * loss) / primal
 
 
-def _hessian(X: Matrix, centre: Vector, bends: Vector) -> Matrix:
+def _hessian(X: Any, centre: Vector, bends: Vector) -> Matrix:
     """Σ bendᵢ zᵢzᵢᵀ over the rows z = x + centre."""
     free = bends.nonzero()[0]
     X, bends = X[free], bends[free]

@@ -14,7 +14,7 @@ import numpy as np
 from widemargin.runtime.arrays import Indices, Vector
 from widemargin.runtime.jit import compiled, dot, inlined, summing
 from widemargin.solvers.dual import Dual, Status
-from widemargin.solvers.linear.point import Evidence, Point, Problem
+from widemargin.solvers.linear.point import Evidence, Point, Problem, sums_by
 from widemargin.solvers.linear.systems import System
 
 HARDENING = 5.0
@@ -66,7 +66,7 @@ def _respond(losses: Losses, t: int, shift: float) -> tuple[float, float]:
 def advance(
     losses: Losses, shifts: Vector, step: float, beta: Vector, bend: Vector, change: Vector
 ) -> int:
-    """Raise f by step·shifts, and update β, its rates and its `change`. Count the corners passed."""
+    """Raise f by step·shifts. Update β, its rates and its `change`, and count corners passed."""
     corners = 0
     for t in range(len(beta)):
         losses.pull[t] -= step * shifts[t]
@@ -154,11 +154,7 @@ class _Smooth:
         bend = dot(weights, weights) + anchor * lift * lift
         length = _line_search(self.losses, shifts, self.beta, self._slope(step, lift), bend)
         corners = advance(self.losses, shifts, length, self.beta, self.bend, self.change)
-        sums = (
-            np.bincount(self.groups, self.change, 2)
-            if len(biases) > 1
-            else self.change.sum(keepdims=True)
-        )
+        sums = sums_by(self.groups, len(biases), self.change)
         self.gradient = self.gradient + np.concatenate(
             [length * weights - self.table.sum(self.change), -sums]
         )
@@ -177,7 +173,9 @@ class Newton:
         )
         self._scale = dual.linear.std() or np.abs(self._product + dual.linear).mean() or 1.0
         self._reach = self._scale / 30 if warm else np.inf
-        if not warm and np.abs(self._product).mean() > 10 * self._scale:  # descent went astray
+        if (
+            not warm and dual.start is None and np.abs(self._product).mean() > 10 * self._scale
+        ):  # descent went astray
             point, self._product = Point(point.beta, 0 * point.theta, 0.0), 0 * self._product
         if (
             not (point.theta.any() or dual.hard)
@@ -187,12 +185,15 @@ class Newton:
             point = self._from_sample(point)
             self._product, self._reach = table.times(point.theta[: table.width]), self._scale / 10
         self._point = point
-        box = np.minimum(dual.upper - dual.lower, np.finfo(float).max / len(table)).mean()
+        box = np.minimum(dual.upper - dual.lower, 1e290).mean()
         # A large C is approached from a softer start, which spares Newton's method many corners.
-        softness = max(self._scale / box, min(table.norms.mean() * 1e-3, self._scale))
+        softness = max(self._scale / box, min(table.norms.mean() * 1e-3 or 1.0, self._scale))
         self._softness = softness / (30 if warm else 1) if dual.ridge is None else 0.0
-        self._first_softness, self._least_softness = self._softness, self._scale / box * 1e-7
-        self._rounds, self._exact, self._solved = 0, False, True
+        self._first_softness, self._least_softness = (
+            self._softness,
+            max(self._scale / box * 1e-7, RUNAWAY / 100 * softness),
+        )
+        self._rounds, self._exact, self._solved, self._hardened = 0, False, True, True
         self._record = np.inf, np.inf, 0.0
 
     def _from_sample(self, point: Point) -> Point:
@@ -225,6 +226,9 @@ class Newton:
         self._solved = self._minimise(smooth, point.beta, banded=softness > 0)
         product = base - pull - _by_group(smooth.theta[width:], problem.start.groups)
         self._product, self._reach = product, float((product - self._product).std())
+        if not dual.linear.any():  # a ν problem's scale shows only as it is solved
+            scale = max(min(product.std(), self._scale), 1e-3 * self._scale)
+            self._scale, self._least_softness = scale, self._least_softness * scale / self._scale
         self._point = Point(smooth.beta if self._solved else point.beta, smooth.theta, smooth.total)
         violation = (
             softness * np.abs(smooth.beta - point.beta).max() if self._solved else self._scale
@@ -232,6 +236,7 @@ class Newton:
         self._exact = violation <= 30 * tol
         if self._solved and violation > tol / 100:
             self._softness = max(softness / HARDENING, min(self._least_softness, softness))
+        self._hardened = self._softness < softness
         return self._point._replace(beta=smooth.beta), violation
 
     def _minimise(self, smooth: _Smooth, centre: Vector, *, banded: bool) -> bool:
@@ -264,14 +269,13 @@ class Newton:
                 return True
         return False
 
-    def trouble(self, evidence: Evidence, tol: float) -> Status | None:
+    def trouble(self, evidence: Evidence) -> Status | None:
         """Why there should be no further round, if that is so."""
         self._product = evidence.product
         if self._problem.dual.hard and self._softness < RUNAWAY * self._first_softness:
             return Status.UNBOUNDED if evidence.violation > 0.01 * self._scale else Status.PRECISION
         gap, violation, idle = self._record
         better = evidence.gap < 0.9 * gap or evidence.violation < 0.9 * violation
-        hardening = self._softness > self._least_softness and evidence.violation > tol / 100
-        idle = 0 if better else idle + (0.1 if not self._solved else 0 if hardening else 1)
+        idle = 0 if better else idle + (0.1 if not self._solved else 0 if self._hardened else 1)
         self._record = min(gap, evidence.gap), min(violation, evidence.violation), idle
         return Status.PRECISION if idle >= PATIENCE else None

@@ -6,11 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.gram.table import Table
-from widemargin.runtime.arrays import Vector
+from widemargin.runtime.arrays import Indices, Vector
 from widemargin.runtime.jit import dot
 from widemargin.solvers.dual import Dual, Status
 from widemargin.solvers.optimality import duality_gap, levels_of, relative
 from widemargin.solvers.variables import Variables, slopes_of
+
+
+def sums_by(groups: Indices, count: int, values: Vector) -> Vector:
+    """The sum of the values in each of `count` groups."""
+    return np.asarray(np.bincount(groups, values, count) if count > 1 else [values.sum()], float)
 
 
 class Point(NamedTuple):
@@ -64,11 +69,10 @@ class Problem:
 
     def group_sums(self, values: Vector) -> Vector:
         """The sum over each group."""
-        v = self.start
-        return np.bincount(v.groups, values, 2) if v.group_count > 1 else values.sum(keepdims=True)
+        return sums_by(self.start.groups, self.start.group_count, values)
 
     def residual(self, beta: Vector, theta: Vector) -> Vector:
-        """W less the w that β makes, and then what each group's sum lacks. An anchor is left out."""
+        """What w exceeds the w of β by, then what each group's sum lacks, anchor aside."""
         made = self.table.sum(beta)
         return np.concatenate([theta[: len(made)] - made, self.sums - self.group_sums(beta)])
 
