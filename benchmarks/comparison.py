@@ -9,6 +9,7 @@ from .trial import Trial
 GAP_FLOOR = 1e-3  # a gap may reach the larger of this and twice scikit-learn's
 SCORE_TOLERANCE = 0.003
 LOG_LOSS_TOLERANCE = 1.02  # about how much scikit-learn's own varies with its random folds
+OBJECTIVE_ROUNDING = 1e-8
 DATA_COPIES = 3
 DEFAULT_CACHE_MB = 2048  # the most that widemargin takes by default
 SMALL_CACHE_MB = 50  # small enough that the memory limit bites
@@ -32,10 +33,12 @@ class Comparison:
 
     def quality_faults(self, trial: Trial) -> list[str]:
         """How a trial falls short of scikit-learn's quality. A NaN always does."""
-        faults = []
+        faults, reference = [], self.peers.get(SKLEARN.name)
+        if not math.isnan(trial.objective):
+            worse = reference and trial.objective > reference.objective * (1 + OBJECTIVE_ROUNDING)
+            return [f"objective {trial.objective:.9g} is above LIBLINEAR's"] if worse else []
         if not trial.gap <= self.gap_limit:
             faults.append(f"gap {trial.gap:.1e} is above {self.gap_limit:.1e}")
-        reference = self.peers.get(SKLEARN.name)
         if reference and not abs(trial.score - reference.score) <= SCORE_TOLERANCE:
             faults.append(f"score {trial.score:.4f} is far from {reference.score:.4f}")
         if reference and trial.log_loss > reference.log_loss * LOG_LOSS_TOLERANCE:

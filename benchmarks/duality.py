@@ -72,6 +72,16 @@ def relative_gaps(model: Any, estimator: str, parts: list[Machine]) -> list[floa
     return [abs((primal - dual) / primal) for primal, dual in objectives]
 
 
+def linear_objective(model: Any, X: Features, y: Array) -> float:
+    """LIBLINEAR's primal, summed over the machines."""
+    signs = np.where(y[:, None] == model.classes_[-len(model.coef_) :], 1, -1)
+    slack = np.maximum(1 - signs * (X @ model.coef_.T + model.intercept_), 0)
+    loss = (slack if model.loss == "hinge" else slack**2).sum()
+    return float(
+        ((model.coef_**2).sum() + model.intercept_ @ model.intercept_) / 2 + model.C * loss
+    )
+
+
 def _joint(model: Any, parts: list[Machine]) -> tuple[float, float]:
     signs, beta, g = (
         np.column_stack([getattr(m, name) for m in parts]) for name in ("y", "beta", "g")

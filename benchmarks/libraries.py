@@ -21,6 +21,8 @@ class Library:
     def estimator(self, workload: Workload) -> Any:
         """A new, unfitted estimator."""
         module, params = import_module(self.module), workload.params | self.params
+        if workload.estimator == "LinearSVC":
+            params.pop("cache_size", None)
         if workload.kernel and self.module == "widemargin":
             params["kernel"] = eval(workload.kernel, dict(vars(module.kernels)))
         return getattr(module, workload.estimator)(**params)
@@ -28,7 +30,7 @@ class Library:
     def offers(self, workload: Workload) -> bool:
         """Whether this peer has its own code for the workload."""
         own = self.module == "sklearn.svm" or not (
-            workload.kernel or workload.estimator == "OneClassSVM"
+            workload.kernel or workload.estimator in ("OneClassSVM", "LinearSVC")
         )
         return workload.peers and own
 

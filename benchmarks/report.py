@@ -76,6 +76,8 @@ def _quality(c: Comparison) -> Row:
     for name, trial in _trials(c).items():
         verdict = " **fails**" if c.quality_faults(trial) else ""
         row[f"{name} gap, score"] = f"{trial.gap:.1e}, {trial.score:.4f}{verdict}"
+        if not math.isnan(trial.objective):
+            row[f"{name} objective"] = f"{trial.objective:.9g}"
         if not math.isnan(trial.log_loss):
             row[f"{name} log loss"] = f"{trial.log_loss:.4f}"
     return row

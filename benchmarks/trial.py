@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.metrics import accuracy_score, log_loss, r2_score
 
-from .duality import machines, relative_gaps
+from .duality import linear_objective, machines, relative_gaps
 from .libraries import Library
 from .meters import MemoryGauge, best_time
 from .workloads import Workload
@@ -33,11 +33,13 @@ class Trial:
     gap: float  # the worst machine's relative duality gap
     score: float  # accuracy or R² on the test rows, or their share of inliers
     log_loss: float = math.nan
+    objective: float = math.nan  # of a linear machine, which shows no dual coefficients
 
 
 def run_trial(library: Library, workload: Workload) -> Trial:
     """Time the public `fit` and `predict`, then audit the model that was timed."""
     warnings.simplefilter("ignore", FutureWarning)  # scikit-learn is withdrawing probability=True
+    warnings.filterwarnings("ignore", "Liblinear failed to converge")  # its objective shows that
     exact = workload.load()
     data = exact.mapped(lambda X: X if X.dtype == object else X.astype(library.dtype, copy=False))
     few = data.sample(WARM_UP_ROWS)
@@ -52,6 +54,26 @@ def run_trial(library: Library, workload: Workload) -> Trial:
     one_row = data.X_test[:1]
     one_row_seconds, _ = best_time(lambda: model.predict(one_row))
 
+    rows, features = len(exact.y_train), math.prod(exact.X_train.shape[1:])
+    times = fit_seconds, predict_seconds, one_row_seconds
+    if workload.estimator == "LinearSVC":
+        score, objective = (
+            model.score(data.X_test, data.y_test),
+            linear_objective(model, exact.X_train, exact.y_train),
+        )
+        return Trial(
+            rows,
+            features,
+            0,
+            *times,
+            0,
+            0,
+            exact.megabytes,
+            peak_mb,
+            math.nan,
+            score,
+            objective=objective,
+        )
     loss = math.nan
     if getattr(model, "probability", False) is True:
         loss = log_loss(exact.y_test, model.predict_proba(data.X_test))
@@ -62,7 +84,6 @@ def run_trial(library: Library, workload: Workload) -> Trial:
     parts = list(
         machines(model, workload.params.get("kernel", "rbf"), exact.X_train, exact.y_train)
     )
-    rows, features = len(exact.y_train), math.prod(exact.X_train.shape[1:])
     return Trial(
         rows=rows,
         features=features,

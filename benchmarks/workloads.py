@@ -139,6 +139,25 @@ JOINT = tuple(
     for method in ("crammer_singer", "weston_watkins")
 )
 
+LINEAR = (
+    *(
+        Workload(f"{name}-{label}", partial(raw, name), "LinearSVC", **params)
+        for name in ("a9a", "ijcnn1")
+        for label, params in (
+            ("squared", {}),
+            ("hinge", {"loss": "hinge"}),
+            ("hinge-100", {"loss": "hinge", "C": 100}),
+        )
+    ),
+    Workload("reuters8-squared", partial(tfidf, "reuters8"), "LinearSVC"),
+)
+
+# Ten times the rows should take ten times as long.
+GROWTH = tuple(
+    Workload(f"linear-{rows}", partial(clusters, rows, 20, noise=0.1), "LinearSVC", loss="hinge")
+    for rows in (100_000, 1_000_000)
+)
+
 # These run again with a small cache: one of each shape of problem.
 SMALL_CACHE_WORKLOADS = {
     "a9a",
@@ -159,5 +178,7 @@ SUITES = {
     "probabilities": PROBABILITIES,
     "kernels": KERNELS,
     "joint": JOINT,
+    "linear": LINEAR,
+    "growth": GROWTH,
 }
 WORKLOADS = {workload.name: workload for suite in SUITES.values() for workload in suite}

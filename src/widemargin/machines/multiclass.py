@@ -17,6 +17,9 @@ from widemargin.machines.training import Batch, Machines, Trainer
 from widemargin.runtime.arrays import Flags, Indices, Matrix, Vector
 from widemargin.runtime.jit import compiled
 
+TINIEST = float(np.finfo(float).tiny)
+"""An output of exactly 0 votes for the first class in scikit-learn's scores, and not in LIBSVM."""
+
 
 @dataclass(frozen=True)
 class Scheme(ABC):
@@ -140,12 +143,12 @@ class OneVsOne(Scheme):
 
     def scores(self, values: Matrix) -> Matrix:
         """Votes, plus the summed margin squeezed into (-1/3, 1/3), so that it only breaks ties."""
-        votes, margins = self._tally(values)
+        votes, margins = self._tally(values, -TINIEST)
         return np.asarray((votes + margins / (3 * (np.abs(margins) + 1))).T)
 
     def winners(self, values: Matrix, break_ties: bool) -> Indices:
         """Tied votes go to the larger summed margin, or else, as in LIBSVM, to the first class."""
-        scores = self.scores(values) if break_ties else self._tally(values)[0].T
+        scores = self.scores(values) if break_ties else self._tally(values, 0.0)[0].T
         return np.asarray(scores.argmax(axis=1))
 
     def dual_coef(self, coefficients: csr_array, labels: Indices) -> Matrix:
@@ -158,20 +161,20 @@ class OneVsOne(Scheme):
         table[rival - (rival > own), entries.col] = entries.data
         return table
 
-    def _tally(self, values: Matrix) -> tuple[Matrix, Matrix]:
+    def _tally(self, values: Matrix, threshold: float) -> tuple[Matrix, Matrix]:
         votes, margins = np.zeros((2, len(self.present), values.shape[1]))
-        _vote(values, votes, margins)
+        _vote(values, threshold, votes, margins)
         return votes, margins
 
 
 @compiled
-def _vote(values: Matrix, votes: Matrix, margins: Matrix) -> None:
+def _vote(values: Matrix, threshold: float, votes: Matrix, margins: Matrix) -> None:
     machine = 0
     for i in range(len(votes)):
         for j in range(i + 1, len(votes)):
             for label, sign in (i, 1.0), (j, -1.0):
                 for row in range(values.shape[1]):
-                    votes[label, row] += (values[machine, row] > 0) == (sign > 0)
+                    votes[label, row] += (values[machine, row] > threshold) == (sign > 0)
                     margins[label, row] += sign * values[machine, row]
             machine += 1
 

@@ -57,7 +57,7 @@ class _Solve:
             gram.diagonal,
             4 * EPSILON * float(np.abs(dual.linear).max()),
         )
-        self.runaway = np.inf
+        self.runaway, self.first = np.inf, 0.0
         if dual.hard or not gram.definite:
             # Rows at the origin round nothing, yet their coefficients can run away too.
             sizes = np.abs(self.diagonal)
@@ -68,6 +68,7 @@ class _Solve:
     def run(self) -> Solution:
         roster, dual, tol = self.roster, self.dual, self.settings.tol
         n, first = len(roster.everyone), self.blocks.slopes(roster.playing).violation
+        self.first = first
         if n > WHOLE and COARSE * first > tol:
             self.descend(COARSE * first)
             roster.unshelve()
@@ -75,6 +76,11 @@ class _Solve:
         objective = self.blocks.objective(roster.whole, dual.linear)
         while True:
             slopes, status = self.descend(target)
+            if (
+                dual.free_scale and status is Status.OPTIMAL and not roster.complete
+            ):  # its objective has yet to settle
+                roster.unshelve()
+                continue
             if roster.complete:
                 objective = self.blocks.objective(roster.whole, dual.linear)
             ridge = None if dual.ridge is None else dual.ridge[roster.rows]
@@ -117,7 +123,8 @@ class _Solve:
                 noise = 0.0  # in float32 it is measured, not estimated
             if noise > self.runaway:
                 return slopes, Status.UNBOUNDED
-            if self.blocks.struggling and (hopeless := self.hopeless(slopes.violation)):
+            spent = self.blocks.struggling or slopes.violation < FAINT**2 * 100 * self.first
+            if spent and (hopeless := self.hopeless(slopes.violation)):
                 return slopes, hopeless
             if slopes.violation <= target:
                 return slopes, Status.OPTIMAL
@@ -158,7 +165,7 @@ class _Solve:
         faint = FAINT * np.abs(self.roster.whole.beta.T * self.diagonal).max()
         if self.dual.hard and faint > np.ptp(self.dual.linear) and violation > self.runaway:
             return Status.UNBOUNDED
-        if self.dual.free_scale and self.gap > 0.5 and violation < 10 * faint:
+        if self.dual.free_scale and self.gap > 0.5 and violation < faint / 100:
             return Status.NO_MARGIN
         return None
 

@@ -80,6 +80,7 @@ def solve_stack(
         _spread(duals.start, shape, float),
         _spread(duals.groups, shape, np.intp),
         float(duals.tube),
+        duals.free_scale,
     )
     beta, product = np.zeros((2, *shape))
     if guess is not None:
@@ -154,6 +155,7 @@ def _on_its_own(
         stack.ridge[span] if stack.ridge.size else None,
         stack.groups[span],
         stack.start[span],
+        free_scale=stack.free_scale,
     )
     source = span if parent < 0 else (parent, span[1])
     left = dataclasses.replace(settings, max_steps=max(settings.max_steps - int(out.steps[k]), 0))

@@ -43,6 +43,7 @@ class Problems(NamedTuple):
     start: Matrix
     groups: Indices
     tube: float
+    free_scale: bool
 
 
 class Outcome(NamedTuple):
