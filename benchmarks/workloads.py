@@ -74,7 +74,7 @@ OTHERS = (
 
 # At 200 rows, checks and conversions cost as much as the solver.
 SMALL = (
-    Workload("heart_scale-200", partial(few, raw, "heart_scale"), "SVC", C=1, gamma=0.08),
+    Workload("heart_scale-200", partial(first, raw, "heart_scale", 200), "SVC", C=1, gamma=0.08),
     Workload("usps-200", partial(few, raw, "usps"), "SVC", C=10, gamma=0.008),
     Workload("clusters-200", partial(clusters, 200, 20), "SVC", C=1, gamma=0.05),
     Workload("friedman-200", partial(friedman, 200, 10), "SVR", C=1, gamma=0.1),

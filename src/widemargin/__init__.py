@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from widemargin import kernels
+    from widemargin import kernels, theory
     from widemargin.estimators import (
         LSSVC,
         LSSVR,
@@ -38,9 +38,10 @@ __all__ = [
     "VirtualSVC",
     "image_shifts",
     "kernels",
+    "theory",
 ]
 
-_SUBMODULES = {"kernels"}
+_SUBMODULES = {"kernels", "theory"}
 
 
 def __getattr__(name: str) -> Any:

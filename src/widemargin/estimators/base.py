@@ -14,7 +14,7 @@ from widemargin.estimators.inputs import check_examples
 from widemargin.estimators.named_kernels import KERNEL_RULES, resolve_kernel
 from widemargin.gram import Gram
 from widemargin.kernels import Kernel
-from widemargin.kernels.linear import Linear, Shifted
+from widemargin.kernels.linear import Shifted, recentred
 from widemargin.machines.fit import Fit
 from widemargin.machines.training import Formulation, Machines, Trainer
 from widemargin.runtime.arrays import Data, Indices, Matrix, Vector
@@ -28,7 +28,6 @@ from widemargin.runtime.parameters import (
 from widemargin.runtime.progress import Progress
 from widemargin.runtime.team import Team
 from widemargin.solvers import Settings, Status
-from widemargin.tiles.rows import offsets
 
 ONE_MACHINE = np.zeros(1)
 
@@ -148,9 +147,7 @@ class KernelEstimator(FittedAttributes, Controlled):
         kernel = resolve_kernel(self, X, weights, team)
         if caution := kernel.caution(X):
             warn(caution)
-        if type(kernel) is Linear and not self._origin_matters and (centre := offsets(X)).any():
-            return Shifted(centre)
-        return kernel
+        return kernel if self._origin_matters else recentred(kernel, X)
 
     def _previous(self, kept: Indices, machines: int) -> csr_array | None:
         """The last fit's coefficients by row number. Any will do, since a start is only a hint."""
@@ -170,6 +167,10 @@ class KernelEstimator(FittedAttributes, Controlled):
         return Trainer(
             formulation, self._run.settings, folds, self._run.previous, self._run.progress
         )
+
+    def _machine_outputs(self, X: Any) -> Matrix:
+        """A line of outputs for each machine."""
+        return np.asarray(self._evaluate(X, np.transpose).T)
 
     def _evaluate(self, X: Any, finish: Callable[[Matrix], NDArray[Any]]) -> Any:
         expansion = self._fitted.expansion

@@ -15,6 +15,7 @@ from widemargin.estimators.attributes import by_machine
 from widemargin.estimators.base import KernelEstimator
 from widemargin.estimators.inputs import CLASS_WEIGHT, check_classes
 from widemargin.gram import Gram
+from widemargin.machines.fingerprint import digest
 from widemargin.machines.multiclass import Binary, OneVsOne, OneVsRest, Scheme
 from widemargin.machines.probability import Calibration, assign_folds
 from widemargin.machines.training import Formulation, Machines
@@ -56,6 +57,7 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         fit = self._solve(
             X, weights, kept, train, self._scheme.constants, used.argsort(kind="stable")
         )
+        self._digest = digest(X, labels, weights)
         self._fit, self._support_labels = fit, labels[fit.expansion.support]
         return self
 

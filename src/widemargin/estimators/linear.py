@@ -19,6 +19,7 @@ from widemargin.estimators.inputs import (
     check_weights,
 )
 from widemargin.gram.table import Table
+from widemargin.machines.fingerprint import digest
 from widemargin.machines.formulations import hinge, squared, tube
 from widemargin.machines.joint import linear_crammer_singer
 from widemargin.runtime.arrays import Data, Indices, Matrix, Vector
@@ -113,8 +114,13 @@ class LinearEstimator(Controlled):
         worst = max(found, key=lambda machine: (machine.status is not Status.OPTIMAL, machine.gap))
         self._report(worst.status, worst.gap, f"{self.n_iter_} steps")
 
+    def _machine_outputs(self, X: Any) -> Matrix:
+        """A line of outputs for each machine."""
+        return np.atleast_2d(self._outputs(X).T)
+
     def _outputs(self, X: Any) -> Matrix:
-        check_is_fitted(self, "coef_") if not hasattr(self, "coef_") else None
+        if not hasattr(self, "coef_"):
+            check_is_fitted(self, "coef_")
         product = check_rows(self, X, reset=False) @ self.coef_.T
         return np.asarray((product.toarray() if issparse(product) else product) + self.intercept_)
 
@@ -187,6 +193,7 @@ class LinearSVC(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
             self, y, sample_weight, X.shape[0]
         )
         kept = (weights * factors[labels]).nonzero()[0]
+        self._digest = digest(X, labels, weights)
         labels, costs = labels[kept], self.C * weights[kept]
         positives = np.array([1]) if len(classes) == 2 else present.nonzero()[0]
 
@@ -220,7 +227,7 @@ class LinearSVC(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
                 if len(classes) > 2
                 else [replace(found[1], weights=2 * found[1].weights, levels=2 * found[1].levels)]
             )
-        self.classes_, self._present = classes, present
+        self.classes_, self.class_weight_, self._present = classes, factors, present
         self._record(found, kept)
         if not present.all():
             coef, intercept = np.zeros((len(classes), X.shape[1])), np.full(len(classes), -1.0)
@@ -301,6 +308,7 @@ class LinearSVR(RegressorMixin, LinearEstimator):  # type: ignore[misc]
             check_weights(sample_weight, X.shape[0]),
         )
         kept = weights.nonzero()[0]
+        self._digest = digest(X, targets, weights)
         dual = tube(targets[kept], self.C * weights[kept], self.epsilon)
         dual = dual if self.loss == "epsilon_insensitive" else squared(dual)
         self._record(

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from widemargin.kernels import Gaussian, Kernel, Linear, Polynomial, Sigmoid
-from widemargin.kernels.external import Function, Precomputed
+from widemargin.kernels.external import Precomputed, as_kernel
 from widemargin.runtime.arrays import Data, Vector
 from widemargin.runtime.parameters import FINITE, NOT_NEGATIVE, WHOLE, Rule, one_of
 from widemargin.runtime.team import Team
@@ -23,7 +23,7 @@ def resolve_kernel(estimator: Any, X: Data, weights: Vector, team: Team) -> Kern
     """The kernel that the estimator's parameters name for these training rows."""
     kernel = estimator.kernel
     if callable(kernel):
-        return kernel if isinstance(kernel, Kernel) else Function(kernel)
+        return as_kernel(kernel)
     if kernel in ("linear", "precomputed"):
         return Linear() if kernel == "linear" else Precomputed()
     gamma = estimator.gamma

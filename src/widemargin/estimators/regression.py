@@ -10,6 +10,7 @@ from sklearn.base import RegressorMixin
 from widemargin.estimators.base import KernelEstimator
 from widemargin.estimators.inputs import check_targets, check_weights
 from widemargin.gram import Gram, GramView
+from widemargin.machines.fingerprint import digest
 from widemargin.machines.formulations import costs_of, nu_tube, squared, tube
 from widemargin.machines.training import Batch, Formulation, Machines
 from widemargin.runtime.arrays import Vector
@@ -39,7 +40,7 @@ class KernelRegressor(RegressorMixin, KernelEstimator):  # type: ignore[misc]
             machine = self._train(gram.view(), batch)
             return [replace(machine, intercepts=machine.intercepts + middle)]
 
-        self._fit = self._solve(X, weights, kept, train)
+        self._digest, self._fit = digest(X, targets, weights), self._solve(X, weights, kept, train)
         return self
 
     def predict(self, X: Any) -> Vector:
@@ -111,7 +112,7 @@ class SVR(KernelRegressor):
 
     @property
     def tube_margin_(self) -> float:
-        """Epsilon / √(1 + |w|²)."""
+        """epsilon / √(1 + |w|²)."""
         return 1 / self._slant * self._epsilon
 
 

@@ -79,7 +79,7 @@ class VirtualSVC(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: i
         classes, labels = check_labels(self, y, X.shape[0])
         weights = check_weights(sample_weight, len(labels))
         model = clone(self.estimator).fit(X, classes[labels], weights)
-        support = model.support_
+        support, model._real_digest = model.support_, model._digest
         parts = [X, *(_copies(transform, model.support_vectors_) for transform in self.transforms)]
         origins = np.concatenate([np.arange(len(labels)), np.tile(support, len(self.transforms))])
         if any(map(sparse.issparse, parts)):

@@ -79,17 +79,22 @@ class Gram:
             self.definite,
         )
 
-    def map(self, work: Callable[[int, GramView], R], subsets: Sequence[Indices]) -> list[R]:
+    def map(
+        self, work: Callable[[int, GramView], R], subsets: Sequence[Indices], *, apart: bool = False
+    ) -> list[R]:
         """`work(k, view)` for the view on each `subsets[k]`, several at a time where that pays.
 
-        Subsets that are one and the same array share their cached rows.
+        Subsets that are one and the same array take turns, to share their cached rows, unless
+        they are to stay `apart`.
         """
         points = self.points(self.precision)
         longest = max(map(len, subsets), default=0)
-        share_rows = all(rows is subsets[0] for rows in subsets) and Workspace.caches(points)
+        share_rows = (
+            not apart and all(rows is subsets[0] for rows in subsets) and Workspace.caches(points)
+        )
         width = 1
         work_in_all = sum(len(rows) for rows in subsets) * longest * (points.cost + 1)
-        if len(subsets) > 1 and not share_rows and work_in_all > WORTH_THREADS:
+        if len(subsets) > 1 and not share_rows and (apart or work_in_all > WORTH_THREADS):
             width = min(self.team.size, len(subsets), Workspace.how_many(self._budget, longest))
         idle = [Workspace(self._budget, width, longest) for _ in range(width)]
         order = sorted(range(len(subsets)), key=lambda k: -len(subsets[k]))

@@ -80,7 +80,7 @@ class Table:
         return out
 
     def sum(self, factors: Vector) -> Vector:
-        """Factors @ X, at a cost only for the factors that are not zero."""
+        """factors @ X, at a cost only for the factors that are not zero."""
 
         def add(members: Indices, factors: Vector, out: Vector) -> None:
             add_rows(self.rows, members, factors, out)

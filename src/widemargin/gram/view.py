@@ -152,19 +152,19 @@ class GramView:
     def add_product(
         self, out: Vector, rows: Indices, columns: Indices, weights: Vector, *, keep: bool = True
     ) -> None:
-        """Out += K[rows, columns] @ weights, for a vector or a matrix of weights.
+        """out += K[rows, columns] @ weights, for a vector or a matrix of weights.
 
         Unless `keep` is false, the kernel values may be cached.
         """
         self._add(self._points, self._cache if keep else None, out, rows, columns, weights)
 
     def add_changes(self, out: Vector, rows: Indices, weights: Vector) -> None:
-        """Out += K[rows] @ weights, at a cost only for the weights that are not zero."""
+        """out += K[rows] @ weights, at a cost only for the weights that are not zero."""
         columns = nonzero_rows(weights)
         self.add_product(out, rows, columns, weights[columns])
 
     def multiply(self, out: Vector, weights: Vector) -> None:
-        """Out = K @ weights. Both may have padding."""
+        """out = K @ weights. Both may have padding."""
         n = len(self.rows)
         out[:] = 0
         self.add_changes(out[:n], np.arange(n), weights[:n])

@@ -161,7 +161,7 @@ class BSpline(_CoordinateProduct):
 
     @property
     def _weights(self) -> list[int]:
-        """Degree! · B(t) = Σ weights[knot - 1] · max(0, knot - |t|)^degree."""
+        """degree! · B(t) = Σ weights[knot - 1] · max(0, knot - |t|)^degree."""
         half = (int(self.degree) + 1) // 2
         return [(-1) ** j * math.comb(2 * half, j) for j in reversed(range(half))]
 

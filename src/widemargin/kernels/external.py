@@ -12,6 +12,7 @@ from scipy.sparse import issparse
 from widemargin.kernels.base import Kernel
 from widemargin.kernels.points import Points, TiledPoints
 from widemargin.runtime.arrays import Data, Indices, Matrix, Precision, Tile, Vector
+from widemargin.runtime.parameters import ParameterError
 from widemargin.runtime.team import Team
 from widemargin.tiles.sweep import Weights, add_stored_product
 
@@ -127,3 +128,12 @@ class _MatrixPoints(TiledPoints):
             super().add_product(weights, rows, other, columns, sums, team)
         else:
             add_stored_product(K, rows, columns, weights, sums, team)
+
+
+def as_kernel(kernel: Any) -> Kernel:
+    """A kernel object as it is, or a function `k(A, B)` as one."""
+    if not callable(kernel):
+        raise ParameterError(
+            f"Expected a kernel object such as Linear(), or a function, not {kernel!r}."
+        )
+    return kernel if isinstance(kernel, Kernel) else Function(kernel)

@@ -5,11 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from widemargin.kernels.base import Kernel
 from widemargin.kernels.profiled import ProfiledKernel, ProfiledPoints
 from widemargin.runtime.arrays import Data, Indices, Matrix, Vector
 from widemargin.runtime.team import Team
 from widemargin.tiles.linear import add_rows, times
-from widemargin.tiles.rows import Frame
+from widemargin.tiles.rows import Frame, offsets
 from widemargin.tiles.sweep import Weights
 
 
@@ -61,3 +62,8 @@ class Shifted(Linear):
 
     def _frame(self, X: Data) -> Frame:
         return replace(super()._frame(X), centre=self.centre)
+
+
+def recentred(kernel: Kernel, X: Data) -> Kernel:
+    """The kernel about a nearer origin, if it is the linear one and `X` lies far from zero."""
+    return Shifted(centre) if type(kernel) is Linear and (centre := offsets(X)).any() else kernel

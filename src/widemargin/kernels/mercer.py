@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import eigh
 
-from widemargin.kernels.base import Kernel
-from widemargin.kernels.external import Function
+from widemargin.kernels.external import as_kernel
 from widemargin.runtime.arrays import Matrix, Vector
 from widemargin.runtime.blas import single_threaded
 
@@ -51,7 +50,7 @@ def check_mercer(kernel: Callable[[Any, Any], Any], X: Any) -> MercerCheck:
     >>> check.refuted, round(check.smallest_eigenvalue, 6)
     (True, -0.090867)
     """
-    kernel = kernel if isinstance(kernel, Kernel) else Function(kernel)
+    kernel = as_kernel(kernel)
     X = kernel.check(X)
     if not (n := X.shape[0]):
         raise ValueError("check_mercer needs at least one row.")

@@ -60,7 +60,7 @@ class Points(ABC):
         sums: Matrix,
         team: Team,
     ) -> None:
-        """Sums += weights @ k(self[rows], other[columns]), for a C-ordered `sums`."""
+        """sums += weights @ k(self[rows], other[columns]), for a C-ordered `sums`."""
 
         def add(part: slice) -> None:
             tile = self.block(rows, other, columns[part], team)

@@ -70,7 +70,7 @@ class Gaussian(ProfiledKernel):
     array([[0.367879]])
     """
 
-    gamma: float | Sequence[float] | None = None
+    gamma: float | Sequence[float] | Vector | None = None
     sigma: float | None = None
 
     primitive: ClassVar[Primitive] = Primitive.SQUARE_DISTANCE

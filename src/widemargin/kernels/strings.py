@@ -2,7 +2,6 @@
 
 import functools
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +13,7 @@ from widemargin.kernels.base import Kernel
 from widemargin.kernels.linear import Linear
 from widemargin.kernels.points import Points, WrappedPoints
 from widemargin.runtime.arrays import Data, Indices, Precision, Vector
-from widemargin.runtime.parameters import check_parameters, number
+from widemargin.runtime.parameters import COUNT, check_parameters
 from widemargin.runtime.team import Team
 
 
@@ -29,7 +28,7 @@ class Spectrum(Kernel):
     k: int = 3
 
     def __post_init__(self) -> None:
-        check_parameters(self, {"k": number("a whole number above 0", lambda k: k > 0, Integral)})
+        check_parameters(self, {"k": COUNT})
 
     @property
     def takes_text(self) -> bool:

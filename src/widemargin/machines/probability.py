@@ -1,16 +1,15 @@
 """Probabilities: Platt's sigmoid for each pair of classes, coupled as by Wu, Lin and Weng."""
 
 import math
-import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
 
 from widemargin.kernels import Kernel
 from widemargin.kernels.external import Precomputed
+from widemargin.machines.fingerprint import row_fingerprints
 from widemargin.machines.pairs import class_pairs
 from widemargin.machines.training import Batch
 from widemargin.runtime.arrays import Data, Flags, Indices, Matrix, Vector
@@ -30,26 +29,14 @@ def assign_folds(kernel: Kernel, X: Data, labels: Indices, weights: Vector) -> I
 
     The order comes from the rows' contents, so neither their places nor copies of them matter.
     """
-    keys, copies = np.unique(_fingerprints(kernel, X, weights), return_inverse=True)
+    direction = weights if isinstance(kernel, Precomputed) else None
+    keys, copies = np.unique(row_fingerprints(X, direction), return_inverse=True)
     owners = np.zeros(len(keys), np.intp)
     np.maximum.at(owners, copies, labels)
     order = owners.argsort(kind="stable")
     folds = np.empty(len(keys), np.intp)
     folds[order] = (np.arange(len(keys)) - owners[order].searchsorted(owners[order])) % FOLDS
     return folds[copies]
-
-
-def _fingerprints(kernel: Kernel, X: Data, weights: Vector) -> Vector:
-    """A number for each row, which equal rows share and others almost never do."""
-    if X.dtype == object:
-        return np.array([zlib.crc32(repr(row).encode()) for row in X], float)
-    columns = X.indices if issparse(X) else np.arange(X.shape[1])
-    direction = (
-        weights[columns] if isinstance(kernel, Precomputed) else np.sin((columns + 1.0) ** 1.5)
-    )
-    if issparse(X):
-        return np.asarray(csr_array((X.data * direction, X.indices, X.indptr), X.shape).sum(axis=1))
-    return np.asarray(np.einsum("ij,j->i", X, direction))
 
 
 @dataclass(frozen=True)

@@ -109,6 +109,17 @@ class Machines:
         )
 
 
+class Functions(NamedTuple):
+    """A batch's machines at their barest, with a row for each."""
+
+    coefficients: Matrix
+    intercepts: Vector
+    outputs: Matrix
+    """f on each member, whether or not it had weight."""
+    status: list[Status]
+    precision: Precision
+
+
 def _scale(duals: Dual, found: Solutions) -> tuple[Vector, list[Status]]:
     """The factor that puts each margin at 1, and the status once it is known to exist."""
     scale = np.ones(len(found.beta))
@@ -158,6 +169,33 @@ class Trainer:
         if self.folds is None or Status.UNBOUNDED in found.status:
             return machines
         return replace(machines, held_out=self._held_out(gram, machines, duals, found, self.folds))
+
+    def functions(
+        self,
+        gram: GramView,
+        batch: Batch,
+        beta: Vector | None = None,
+        parents: Indices | None = None,
+    ) -> Functions:
+        """Only the functions of a batch, each started from its parent or from one `beta` for all."""
+        duals, (count, n) = self.formulation(batch.targets, batch.weights), batch.members.shape
+        members, guess = np.tile(batch.members, duals.linear.shape[1] // n), None
+        if beta is not None:
+            product = np.empty(n)
+            gram.multiply(product, beta)
+            halves = [beta] if members.shape[1] == n else [np.maximum(beta, 0), np.minimum(beta, 0)]
+            guess = np.concatenate(halves)[None], np.tile(product, len(halves))[None]
+        found = solve_stack(gram, members, duals, self.settings, guess, parents)
+        scale, status = _scale(duals, found)
+        intercepts = -found.levels.mean(axis=1) * scale
+        coefficients = found.beta.reshape(count, -1, n).sum(axis=1) * scale[:, None]
+        return Functions(
+            coefficients,
+            intercepts,
+            found.product[:, :n] * scale[:, None] + intercepts[:, None],
+            status,
+            found.precision,
+        )
 
     @property
     def refit_settings(self) -> Settings:

@@ -18,7 +18,7 @@ _LN2 = math.log(2)
 
 
 def exp(t: Any) -> Any:
-    """E to the power t. On lanes, a result too small to be a normal float is zero."""
+    """e to the power t. On lanes, a result too small to be a normal float is zero."""
     return np.exp(t)
 
 

@@ -114,6 +114,19 @@ def item(_: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start to load the cache line at `offset`, which may lie outside the array."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        address = _address(context, builder, array, args[0], args[1], ir.IntType(8))
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+        function = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def spread(_: Any, value: Any, like: Any) -> Any:
     """`value` in every lane of a vector shaped as `like`."""
     return like(value, like), lambda c, builder, _, args: _as_lanes(

@@ -40,6 +40,7 @@ POSITIVE = number("a finite number above 0", lambda value: 0 < value < math.inf)
 NOT_NEGATIVE = number("a finite number of at least 0", lambda value: 0 <= value < math.inf)
 COST = number("a number above 0", lambda value: value > 0)
 SHARE = number("a number above 0 and at most 1", lambda value: 0 < value <= 1)
+COUNT = number("a whole number above 0", lambda value: value > 0, Integral)
 WHOLE = number("a whole number of at least 0", lambda value: value >= 0, Integral)
 
 
@@ -47,5 +48,12 @@ def check_parameters(owner: object, rules: Mapping[str, Rule]) -> None:
     """Raise ParameterError for the first attribute of `owner` that breaks its rule."""
     for name, rule in rules.items():
         if not rule.accepts(value := getattr(owner, name)):
-            where = f"The {name!r} parameter of {type(owner).__name__}"
+            check_values(type(owner).__name__, **{name: (value, rule)})
+
+
+def check_values(owner: str, **arguments: tuple[Any, Rule]) -> None:
+    """The same for the arguments of the function `owner`, each given with its rule."""
+    for name, (value, rule) in arguments.items():
+        if not rule.accepts(value):
+            where = f"The {name!r} parameter of {owner}"
             raise ParameterError(f"{where} must be {rule.words}. Got {value!r} instead.")

@@ -73,7 +73,7 @@ def _drop(R: Matrix, basis: Indices, size: int, place: int) -> None:
 
 @inlined
 def _solve(R: Matrix, size: int, column: Vector, moves: Vector) -> None:
-    """Column ← R⁻ᵀ column, and moves ← -R⁻¹ column."""
+    """column ← R⁻ᵀ column, and moves ← -R⁻¹ column."""
     for r in range(size):
         column[r] /= R[r, r]
         factor, row, rest = column[r], R[r, r + 1 : size], column[r + 1 : size]

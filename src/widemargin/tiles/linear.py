@@ -4,7 +4,7 @@ import numpy as np
 
 from widemargin.runtime.arrays import Indices, Matrix, Vector
 from widemargin.runtime.jit import compiled, dot, inlined
-from widemargin.runtime.lanes import item
+from widemargin.runtime.lanes import item, prefetch
 from widemargin.tiles.rows import Rows
 
 
@@ -24,8 +24,18 @@ def row_times(rows: Rows, i: int, w: Vector) -> float:
 
 
 @inlined
+def expect_row(rows: Rows, i: int) -> None:
+    """Start to load row i, since the processor cannot foresee a random order."""
+    start = item(rows.starts, i)
+    for line in range(4):
+        prefetch(rows.values, start + 8 * line)
+    for line in range(2 * rows.sparse):
+        prefetch(rows.features, start + 16 * line)
+
+
+@inlined
 def add_row(rows: Rows, i: int, factor: float, out: Vector) -> None:
-    """Out += factor · row i."""
+    """out += factor · row i."""
     start, stop = item(rows.starts, i), item(rows.stops, i)
     if rows.sparse:
         for entry in range(start, stop):
@@ -37,14 +47,14 @@ def add_row(rows: Rows, i: int, factor: float, out: Vector) -> None:
 
 @compiled
 def times(rows: Rows, members: Indices, w: Vector, out: Vector) -> None:
-    """Out = rows[members] @ w."""
+    """out = rows[members] @ w."""
     for r in range(len(members)):
         out[r] = row_times(rows, members[r], w)
 
 
 @compiled
 def add_rows(rows: Rows, members: Indices, factors: Vector, out: Vector) -> None:
-    """Out += factors @ rows[members]."""
+    """out += factors @ rows[members]."""
     for r in range(len(members)):
         if factors[r] != 0:
             add_row(rows, members[r], factors[r], out)

@@ -114,7 +114,7 @@ def sweep(
 def add_stored_product(
     block: Tile, slots: Indices, columns: Indices, weights: Weights, sums: Matrix, team: Team
 ) -> None:
-    """Sums += weights @ block[slots][:, columns]."""
+    """sums += weights @ block[slots][:, columns]."""
     cost = len(weights.values) * block.itemsize / 6
     team.split(
         len(columns), cost, lambda a, b: add_stored(block, slots, columns[a:b], weights, sums, a)

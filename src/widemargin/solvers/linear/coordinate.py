@@ -11,11 +11,14 @@ from widemargin.runtime.jit import compiled, shuffle
 from widemargin.solvers.linear.point import Point, Problem
 from widemargin.solvers.variables import Variables, fall_offset, rise_offset
 from widemargin.solvers.warm import adapt
-from widemargin.tiles.linear import add_row, row_times
+from widemargin.tiles.linear import add_row, expect_row, row_times
 from widemargin.tiles.rows import Rows
 
 STIFFNESS = 0.05
 """The pull toward the groups' sums, over the mean square norm. More slows the other directions."""
+
+OVERSHOOT = 1.25
+"""The factor on each exact step. Going a little further converges sooner."""
 
 LEAST_BEND = 1e-30
 
@@ -65,6 +68,7 @@ def _descend(
         worst, staying, complete = 0.0, 0, playing == n
         for place in range(playing):
             t = order[place]
+            expect_row(rows, members[order[min(place + 2, playing - 1)]])
             beta, group = v.beta[t], v.groups[t]
             v.gradient[t] = row_times(rows, members[t], w) + linear[t] + ridge[t] * beta
             slope = v.gradient[t] + biases[group]
@@ -76,6 +80,7 @@ def _descend(
             worst, staying = max(worst, violation), staying + 1
             if violation > tol / 30:
                 bend = max(rows.norms[members[t]] + stiffness + ridge[t], LEAST_BEND)
+                bend /= OVERSHOOT
                 pull = bend * beta - slope
                 pull -= min(max(pull, -v.tube), v.tube)
                 v.beta[t] = min(max(pull / bend, v.lower[t]), v.upper[t])

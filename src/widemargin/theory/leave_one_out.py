@@ -1,0 +1,184 @@
+"""Exact leave-one-out, at the price of one short refit for each support vector."""
+
+import copy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import check_is_fitted
+
+from widemargin.estimators import LSSVC, LSSVR
+from widemargin.gram import GramView
+from widemargin.machines.joint import Joint
+from widemargin.machines.training import Batch, Trainer
+from widemargin.runtime.arrays import Indices, Matrix, Vector
+from widemargin.runtime.team import Team
+from widemargin.theory.bounds import empirical_risk
+from widemargin.theory.sample import SUPPORTED, Machine, Sample
+
+CHUNK_VALUES, MOST_REFITS = 2**19, 256
+"""Coefficients and refits in one stack. More share the kernel block; fewer share out the threads."""
+
+DOUBTFUL, SURE = 20, 1e-4
+"""An output within this many tolerances of zero is found again, at this share of the tolerance."""
+
+
+def leave_one_out_predictions(model: Any, X: Any, y: Any, *, sample_weight: Any = None) -> Any:
+    """What the model predicts for each row once it is fitted without that row.
+
+    The fitted kernel and class weights stay fixed. A classifier decides by its machines, not by
+    probabilities. A row without weight gets the full model's prediction.
+    """
+    with Team(getattr(model, "n_jobs", None)) as team:
+        sample = Sample(_fitted_to(model, X, y, sample_weight), X, y, sample_weight, team)
+        found = sample.predictions(left_out_outputs(sample))
+    predictions = sample.model.predict(X)
+    predictions[sample.kept] = sample.model.classes_[found] if sample.classifies else found
+    return predictions
+
+
+def leave_one_out_error(
+    model: Any, X: Any, y: Any, *, loss: str | None = None, sample_weight: Any = None
+) -> float:
+    """The mean loss of `leave_one_out_predictions`: the error rate, or the mean squared error.
+
+    A regression may ask for the "epsilon_insensitive" `loss` instead.
+
+    >>> from widemargin import SVC
+    >>> leave_one_out_error(SVC(kernel="linear", C=100), [[0], [1], [2], [9]], [0, 0, 1, 1])
+    0.25
+    """
+    predictions = leave_one_out_predictions(model, X, y, sample_weight=sample_weight)
+    y = np.asarray(y).ravel()
+    if hasattr(model, "decision_function"):
+        if loss not in (None, "zero_one"):
+            raise ValueError(f"A classifier's leave-one-out loss is 'zero_one', not {loss!r}.")
+        return float(np.average(predictions != y, weights=sample_weight))
+    epsilon = getattr(model, "epsilon", 0.0)
+    return empirical_risk(
+        y, predictions, loss or "squared", epsilon=epsilon, sample_weight=sample_weight
+    )
+
+
+def _fitted_to(model: Any, X: Any, y: Any, sample_weight: Any) -> Any:
+    if not isinstance(model, SUPPORTED):
+        raise TypeError(
+            f"Expected a widemargin classifier or regressor, not {type(model).__name__}."
+        )
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        return clone(model).fit(X, y, sample_weight)
+    return model
+
+
+def left_out_outputs(sample: Sample) -> Matrix:
+    """Each machine's output on each row, when that row is left out.
+
+    With two classes, only its sign is sure to be right.
+    """
+    model, values = sample.model, sample.values.copy()
+    if isinstance(model, LSSVC | LSSVR) and hasattr(model, "loo_residuals_"):
+        residuals = np.atleast_2d(model.loo_residuals_.T)[:, sample.kept]
+        for machine in sample.machines:
+            values[machine.number] = machine.targets - residuals[machine.number]
+    elif (
+        sample.explicit
+        or isinstance(model, LSSVC | LSSVR)
+        or isinstance(getattr(model, "_scheme", None), Joint)
+    ):
+        _refit_whole(sample, values)
+    else:
+        _refit_machines(sample, values)
+    if sample.classifies:  # the only row of a class leaves nothing that could predict it
+        lone = np.bincount(sample.targets)[sample.targets] == 1
+        for machine in sample.machines:
+            own = lone[machine.rows] & (
+                (machine.targets > 0)
+                | (len(sample.machines) != len(model.classes_))
+                | (len(machine.rows) < len(lone))
+            )
+            values[machine.number, machine.rows[own]] = -1e6 * machine.targets[own]
+    return values
+
+
+def _matter(sample: Sample, machine: Machine) -> Indices:
+    """The places of the machine's rows whose absence could change it."""
+    model = sample.model
+    if machine.beta is None:
+        slack = (
+            1 - machine.margins
+            if sample.classifies
+            else np.abs(machine.targets - machine.outputs) - model.epsilon
+        )
+        return np.flatnonzero((slack > -0.01) | (getattr(model, "multi_class", "ovr") != "ovr"))
+    table, bounded = model._fit.expansion.coefficients, model._fit.bounded
+    # With no free vector any row may end the intercept's interval, and ν counts every row.
+    everyone = hasattr(model, "nu") or bounded[slice(*table.indptr[machine.number :][:2])].all()
+    return np.flatnonzero((machine.beta != 0) | everyone)
+
+
+def _refit_machines(sample: Sample, values: Matrix) -> None:
+    model = sample.model
+    settings = replace(model._settings(len(sample.kept)), tol=min(model.tol, 1e-3), deadline=np.inf)
+    chunks: list[tuple[Machine, Indices]] = []
+    for machine in sample.machines:
+        places, sides = _matter(sample, machine), np.unique(machine.targets, return_counts=True)
+        if sample.classifies:
+            places = places[np.isin(machine.targets[places], sides[0][sides[1] > 1])]
+        if sample.classifies and len(model.classes_) == 2 and not hasattr(model, "nu"):
+            places = places[
+                machine.margins[places] > -0.01
+            ]  # leaving a row out never lowers its loss
+        step = max(min(CHUNK_VALUES // len(machine.rows), MOST_REFITS), 1)
+        chunks += [(machine, places[start : start + step]) for start in range(0, len(places), step)]
+
+    def refit(view: GramView, machine: Machine, places: Indices, tol: float) -> Vector:
+        offset = 0 if sample.classifies else np.median(machine.targets)
+        batch = Batch.on_all_rows(
+            np.tile(machine.targets - offset, (len(places), 1)), sample.shares[machine.rows]
+        )
+        batch.weights[np.arange(len(places)), places] = 0
+        beta = np.asarray(machine.beta) * (max(model._fit.widths[machine.number], 0) or 1)
+        found = Trainer(model._formulation(), replace(settings, tol=tol)).functions(
+            view, batch, beta
+        )
+        return np.asarray(found.outputs[np.arange(len(places)), places] + offset)
+
+    def run(k: int, view: GramView) -> None:
+        machine, places = chunks[k]
+        outputs = refit(view, machine, places, settings.tol)
+        if sample.classifies and (doubtful := np.abs(outputs) < DOUBTFUL * settings.tol).any():
+            outputs[doubtful] = refit(view, machine, places[doubtful], SURE * settings.tol)
+        values[machine.number, machine.rows[places]] = outputs
+
+    sample.gram.map(run, [machine.rows for machine, _ in chunks], apart=True)
+
+
+def _refit_whole(sample: Sample, values: Matrix) -> None:
+    """For models whose machines are not separate duals: a warm fit without each row in turn."""
+    (X, y), model = sample.given, copy.deepcopy(sample.model)
+    model.set_params(warm_start=True, verbose=False, max_time=None)
+    if not sample.explicit and not model._precomputed:
+        model.set_params(kernel=sample.kernel)
+    if getattr(model, "class_weight", None) is not None:
+        model.set_params(
+            class_weight=dict(
+                zip(model.classes_.tolist(), model.class_weight_.tolist(), strict=True)
+            )
+        )
+    if getattr(model, "probability", False):
+        model.set_params(probability=False)
+    rows = np.unique(
+        np.concatenate([machine.rows[_matter(sample, machine)] for machine in sample.machines])
+    )
+    if sample.classifies:
+        rows = rows[np.bincount(sample.targets)[sample.targets[rows]] > 1]
+    for row in rows:
+        weights = sample.given_weights.copy()
+        weights[sample.kept[row]] = 0
+        model.fit(X, y, weights)
+        values[:, row] = model._machine_outputs(_safe_indexing(X, sample.kept[[row]]))[:, 0]

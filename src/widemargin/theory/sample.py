@@ -1,0 +1,186 @@
+"""A fitted model beside its training data, taken apart into machines."""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from widemargin.estimators.classifier import KernelClassifier
+from widemargin.estimators.inputs import check_examples, check_labels, check_targets, check_weights
+from widemargin.estimators.linear import LinearEstimator
+from widemargin.estimators.regression import KernelRegressor
+from widemargin.gram import Gram
+from widemargin.kernels import Kernel, Linear
+from widemargin.kernels.linear import recentred
+from widemargin.machines.fingerprint import digest, first_difference
+from widemargin.machines.multiclass import OneVsOne
+from widemargin.machines.pairs import class_pairs
+from widemargin.runtime.arrays import Indices, Matrix, Vector
+from widemargin.runtime.team import Team
+from widemargin.theory.capacity import feature_dimension, margin_vc_dimension, smallest_ball
+
+SUPPORTED = KernelClassifier | KernelRegressor | LinearEstimator
+
+
+@dataclass(frozen=True)
+class Machine:
+    """One function f, on the sample's `rows` that it was trained on."""
+
+    number: int
+    name: str
+    rows: Indices
+    targets: Vector
+    """±1 for a classifier."""
+    outputs: Vector
+    beta: Vector | None
+    """The dual coefficients, which a model on explicit weights does not keep."""
+    intercept: float
+    norm: float
+
+    @property
+    def margins(self) -> Vector:
+        """y·f(x)."""
+        return self.targets * self.outputs
+
+
+class Sample:
+    """The rows that had weight in a fit. Other data raise ValueError.
+
+    If the model had `virtual` rows, these are the real ones, which came first.
+    """
+
+    def __init__(
+        self, model: Any, X: Any, y: Any, sample_weight: Any, team: Team, *, virtual: bool = False
+    ) -> None:
+        if not isinstance(model, SUPPORTED):
+            raise TypeError(
+                f"Expected a widemargin classifier or regressor, not {type(model).__name__}."
+            )
+        self.model, self.team, self.classifies = model, team, is_classifier(model)
+        self.explicit = isinstance(model, LinearEstimator)
+        self.kernel: Kernel = Linear() if self.explicit else model.kernel_
+        given, X = X, check_examples(model, self.kernel, X, reset=False)
+        weights = check_weights(sample_weight, X.shape[0])
+        if self.classifies:
+            classes, targets = check_labels(model, y, len(weights))
+            if not np.array_equal(classes, model.classes_):
+                raise ValueError("These are not the model's training data: y has other classes.")
+        else:
+            targets = check_targets(model, y, len(weights))  # type: ignore[assignment]
+        if name := first_difference(
+            model._real_digest if virtual else model._digest, digest(X, targets, weights)
+        ):
+            raise ValueError(
+                f"These are not the model's training data: {name} differs from that of the fit."
+            )
+        self.given, self.given_weights = (given, y), weights
+        shares = weights * model.class_weight_[targets] if self.classifies else weights
+        self.kept = kept = shares.nonzero()[0]
+        self.values: Matrix = model._machine_outputs(given)[:, kept]
+        """Each machine's output on each row."""
+        self.X = X[np.ix_(kept, kept)] if getattr(model, "_precomputed", False) else X[kept]
+        self.targets: Any = targets[kept]
+        self.weights, self.shares = weights[kept], shares[kept]
+        self._radii: dict[bytes, float] = {}
+
+    @functools.cached_property
+    def gram(self) -> Gram:
+        """The Gram matrix, up to a move of the origin."""
+        return self._gram(recentred(self.kernel, self.X))
+
+    @functools.cached_property
+    def raw_gram(self) -> Gram:
+        """The Gram matrix itself."""
+        return self.gram if self.gram.kernel is self.kernel else self._gram(self.kernel)
+
+    def _gram(self, kernel: Kernel) -> Gram:
+        return Gram(kernel, self.X, self.team, getattr(self.model, "cache_size", None))
+
+    @functools.cached_property
+    def diagonal(self) -> Vector:
+        """k(x, x) for each row."""
+        return self.raw_gram.points(np.float64).diagonal
+
+    @functools.cached_property
+    def machines(self) -> list[Machine]:
+        """The machines that were trained."""
+        return [self._machine(*contest) for contest in self._contests()]
+
+    def _contests(self) -> list[tuple[int, str, Indices, Vector]]:
+        labels, everyone = self.targets, np.arange(len(self.kept))
+        if not self.classifies:
+            return [(0, "regression", everyone, labels)]
+        names, present = (
+            self.model.classes_,
+            np.bincount(labels, minlength=len(self.model.classes_)) > 0,
+        )
+        if len(names) == 2:
+            return [(0, f"{names[1]} against {names[0]}", everyone, 2.0 * labels - 1)]
+        if self.explicit or not isinstance(self.model._scheme, OneVsOne):
+            return [
+                (i, f"{names[i]} against the rest", everyone, 2.0 * (labels == i) - 1)
+                for i in present.nonzero()[0].tolist()
+            ]
+        contests = []
+        for number, (i, j) in enumerate(zip(*class_pairs(len(names)), strict=True)):
+            if present[i] and present[j]:
+                rows = ((labels == i) | (labels == j)).nonzero()[0]
+                contests.append(
+                    (number, f"{names[i]} against {names[j]}", rows, 2.0 * (labels[rows] == i) - 1)
+                )
+        return contests
+
+    def _machine(self, number: int, name: str, rows: Indices, targets: Vector) -> Machine:
+        model, beta = self.model, None
+        if self.explicit:
+            weights = model.coef_ if model.coef_.ndim == 1 else model.coef_[[number]]
+            norm = math.sqrt((weights @ weights.T).sum())
+        else:
+            expansion, norm = model._fit.expansion, float(model._fit.norms[number])
+            line = expansion.coefficients[[number]]
+            beta = np.zeros(len(self.given_weights))
+            beta[expansion.support[line.indices]] = line.data
+            beta = beta[self.kept[rows]]
+        return Machine(
+            number,
+            name,
+            rows,
+            targets,
+            self.values[number, rows],
+            beta,
+            float(model.intercept_[number]),
+            norm,
+        )
+
+    def radius(self, machine: Machine) -> float:
+        """That of the smallest ball around the machine's rows."""
+        if (key := machine.rows.tobytes()) not in self._radii:
+            self._radii[key] = math.sqrt(smallest_ball(self.gram.view().subset(machine.rows))[0])
+        return self._radii[key]
+
+    @property
+    def dimension(self) -> float:
+        """That of the feature space."""
+        return feature_dimension(self.kernel, getattr(self.model, "n_features_in_", 0))
+
+    def capacity(self, machine: Machine, norm: float | None = None) -> int:
+        """The margin bound on the VC dimension, at the fitted |w| unless a `norm` limits it."""
+        return margin_vc_dimension(
+            self.radius(machine), machine.norm if norm is None else norm, self.dimension
+        )
+
+    def predictions(self, values: Matrix) -> Any:
+        """The class numbers, or the targets, that these outputs of the machines stand for."""
+        if not self.classifies:
+            return values[0]
+        if self.explicit:
+            values = np.where(
+                self.model._present[: len(values), None] | (len(values) == 1), values, -np.inf
+            )
+            return values.argmax(axis=0) if len(values) > 1 else 1 * (values[0] > 0)
+        return self.model._scheme.winners(
+            np.ascontiguousarray(values), getattr(self.model, "break_ties", True)
+        )
