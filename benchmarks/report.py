@@ -27,7 +27,7 @@ def suite_tables(suite: str, comparisons: Sequence[Comparison], rate: float) -> 
         "Quality": [_quality(comparison) for comparison in comparisons],
         "Peak memory, MB": [_memory(comparison) for comparison in comparisons],
     }
-    parts = (f"### {title}\n\n{_markdown(rows)}" for title, rows in tables.items())
+    parts = (f"### {title}\n\n{markdown(rows)}" for title, rows in tables.items())
     return "\n\n".join([f"## Suite: {suite}", *parts])
 
 
@@ -37,7 +37,7 @@ def startup_table(costs: dict[str, tuple[float, float]]) -> str:
         {"Step": step, "First ever": f"{cold:.2f}", "Warm disk cache": f"{warm:.2f}"}
         for step, (cold, warm) in costs.items()
     ]
-    return f"## Start-up, seconds added\n\n{_markdown(rows)}"
+    return f"## Start-up, seconds added\n\n{markdown(rows)}"
 
 
 def _speed(comparisons: Sequence[Comparison], step: str, rate: float) -> list[Row]:
@@ -114,7 +114,8 @@ def _digits(value: float) -> str:
     return f"{value:.{max(0, 2 - math.floor(math.log10(value)))}f}"
 
 
-def _markdown(rows: Sequence[Row]) -> str:
+def markdown(rows: Sequence[Row]) -> str:
+    """A table with a column for each key."""
     columns = list(dict.fromkeys(column for row in rows for column in row))
     lines = [columns, ["---"] + ["---:"] * (len(columns) - 1)]
     lines += [[row.get(column, "") for column in columns] for row in rows]

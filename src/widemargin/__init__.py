@@ -22,14 +22,17 @@ if TYPE_CHECKING:
         VirtualSVC,
         image_shifts,
     )
+    from widemargin.selection import SVCCV, SVRCV, regularization_path
 
 __version__ = "0.1.0"
 __all__ = [
     "LSSVC",
     "LSSVR",
     "SVC",
+    "SVCCV",
     "SVDD",
     "SVR",
+    "SVRCV",
     "LinearSVC",
     "LinearSVR",
     "NuSVC",
@@ -38,17 +41,19 @@ __all__ = [
     "VirtualSVC",
     "image_shifts",
     "kernels",
+    "regularization_path",
     "theory",
 ]
 
 _SUBMODULES = {"kernels", "theory"}
+_HOMES = dict.fromkeys(["SVCCV", "SVRCV", "regularization_path"], "selection")
 
 
 def __getattr__(name: str) -> Any:
     if name in _SUBMODULES:
         return import_module(f"{__name__}.{name}")
     if name in __all__:
-        return getattr(import_module(f"{__name__}.estimators"), name)
+        return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'estimators')}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -51,6 +51,7 @@ class KernelEstimator(FittedAttributes, Controlled):
     coef0: float = 0.0
     shrinking: bool = True
     cache_size: float | None = None
+    device: Any = None
 
     _rules: ClassVar[dict[str, Rule]] = {
         **KERNEL_RULES,
@@ -151,7 +152,7 @@ class KernelEstimator(FittedAttributes, Controlled):
 
     def _previous(self, kept: Indices, machines: int) -> csr_array | None:
         """The last fit's coefficients by row number. Any will do, since a start is only a hint."""
-        if self._last is None or len(self._last.norms) != machines:
+        if self._last is None or len(self._last.norms) != machines or hasattr(self, "C_"):
             return None
         expansion, C = self._last.expansion, getattr(self, "C", None)
         table, width = expansion.coefficients, max(expansion.support.max(initial=0), kept[-1]) + 1

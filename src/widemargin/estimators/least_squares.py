@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,19 +15,32 @@ from widemargin.machines.formulations import least_squares
 from widemargin.machines.multiclass import OneVsRest
 from widemargin.machines.training import Batch, Formulation, Machines
 from widemargin.runtime.arrays import Indices, Matrix, Vector
-from widemargin.runtime.parameters import POSITIVE, Rule
-from widemargin.solvers.least_squares import solve_least_squares
+from widemargin.runtime.parameters import POSITIVE, Rule, one_of
+from widemargin.solvers.least_squares import left_out_errors, solve_least_squares
+
+AUTOMATIC = np.geomspace(1e-3, 1e7, 41)
+"""The Cs that "auto" tries, for a kernel of unit size."""
+
+_C = (
+    POSITIVE
+    | one_of("auto")
+    | Rule(
+        "a list of such numbers",
+        lambda v: np.ndim(v) == 1 and len(v) > 0 and all(map(POSITIVE.accepts, v)),
+    )
+)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class _LeastSquares(KernelEstimator):
-    C: float = 1.0
+    C: Any = 1.0
 
     def _formulation(self) -> Formulation:
-        C = self.C
+        C = self.C_
         return lambda targets, weights: least_squares(targets, C * weights)
 
     def _train_batch(self, gram: GramView, batch: Batch, machines: int) -> Machines:
+        self.C_ = self.C if POSITIVE.accepts(self.C) else self._choose(gram, batch)
         duals = self._formulation()(batch.targets, batch.weights)
         found, residuals = solve_least_squares(
             gram, duals, self._trainer(self._formulation()).watched(batch)
@@ -37,6 +50,14 @@ class _LeastSquares(KernelEstimator):
             self._residuals = np.full((machines, self.shape_fit_[0]), np.nan)
             self._residuals[np.ix_(batch.numbers, self._run.kept)] = residuals.T
         return Machines.read(gram, batch, duals, found)
+
+    def _choose(self, gram: GramView, batch: Batch) -> float:
+        size = np.abs(gram.diagonal).mean() or 1.0
+        self.Cs_ = (
+            AUTOMATIC / size if isinstance(self.C, str) else np.sort(np.asarray(self.C, float))
+        )
+        self.loo_errors_ = left_out_errors(gram, batch.targets, batch.weights[0], self.Cs_)
+        return float(self.Cs_[np.nan_to_num(self.loo_errors_, nan=np.inf).argmin()])
 
     @property
     def loo_residuals_(self) -> Matrix:
@@ -61,7 +82,7 @@ class LSSVC(_LeastSquares, KernelClassifier):
     array([-2.    ,  0.7273, -0.3333])
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {**KernelClassifier._rules, "C": POSITIVE}
+    _rules: ClassVar[dict[str, Rule]] = {**KernelClassifier._rules, "C": _C}
 
     def _train(self, gram: Gram, labels: Indices, weights: Vector) -> Sequence[Machines]:
         count = len(self._scheme.constants)
@@ -80,8 +101,8 @@ class LSSVR(_LeastSquares, KernelRegressor):
 
     Parameters
     ----------
-    C : float, default=1.0
-        The price of squared error.
+    C : float, list of floats or "auto", default=1.0
+        The price of squared error. Of several, the one with the least leave-one-out error is taken.
     kernel, degree, gamma, coef0, tol, cache_size, verbose, max_iter, n_jobs
         As in `SVC`, which also explains the other attributes.
 
@@ -89,6 +110,8 @@ class LSSVR(_LeastSquares, KernelRegressor):
     ----------
     loo_residuals_ : ndarray of shape (n_samples,)
         Each row's exact leave-one-out residual. Only a direct solve gives these.
+    C_, Cs_, loo_errors_
+        The C that was used and, if it was chosen, the candidates and their mean square residuals.
 
     Examples
     --------
@@ -96,7 +119,7 @@ class LSSVR(_LeastSquares, KernelRegressor):
     array([4.5])
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {**KernelEstimator._rules, "C": POSITIVE}
+    _rules: ClassVar[dict[str, Rule]] = {**KernelEstimator._rules, "C": _C}
 
     def _train(self, gram: GramView, batch: Batch) -> Machines:
         return self._train_batch(gram, batch, 1)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from widemargin.kernels.base import Kernel
 from widemargin.kernels.linear import Linear
 from widemargin.kernels.mercer import examine
 from widemargin.kernels.points import Points
+from widemargin.kernels.stored import Store
 from widemargin.runtime.arrays import Data, Indices, Precision
 from widemargin.runtime.memory import kernel_budget
 from widemargin.runtime.team import Team
@@ -39,11 +40,18 @@ PROBE_NOISE = 1e-5
 class Gram:
     """`kernel` between the rows of `X`. No label enters it, and no value exists until it is needed.
 
-    `cache_size` bounds, in MB, the kernel values that all threads hold together.
+    `cache_size` bounds, in MB, the kernel values that all threads hold together, counting
+    those in a `store`, where costly values are all computed at once.
     """
 
     def __init__(
-        self, kernel: Kernel, X: Data, team: Team, cache_size: float | None = None
+        self,
+        kernel: Kernel,
+        X: Data,
+        team: Team,
+        cache_size: float | None = None,
+        store: Store | None = None,
+        device: Any = None,
     ) -> None:
         self.kernel, self.X, self.team = kernel, X, team
         n = X.shape[0]
@@ -59,6 +67,9 @@ class Gram:
             )
         self.definite = self._probe() if kernel.definite is None else kernel.definite
         """False if the matrix is known not to be positive semidefinite."""
+        if store and Workspace.caches(points := self.points(self.precision)):
+            self._points[self.precision] = store.holding(kernel, points, team)
+        self._budget -= store.size if store else 0
 
     def points(self, precision: Precision) -> Points:
         """The rows, prepared on first use."""

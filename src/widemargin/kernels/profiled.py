@@ -39,14 +39,14 @@ class ProfiledPoints(Points):
     def __init__(
         self, kernel: "ProfiledKernel", profile: Profile, frame: Frame, rows: Rows
     ) -> None:
-        self._kernel, self._profile, self._frame, self.rows = kernel, profile, frame, rows
+        self._kernel, self.profile, self._frame, self.rows = kernel, profile, frame, rows
         self.precision = rows.values.dtype.type
         self.cost = (frame.cost / WIDE_BYTES + FORMULA_COST / 4) * rows.values.itemsize
 
     def alike(self, X: Data, team: Team) -> Self:
         """Other rows in the same frame."""
         rows = self._frame.rows(X, self.precision, team)
-        return type(self)(self._kernel, self._profile, self._frame, rows)
+        return type(self)(self._kernel, self.profile, self._frame, rows)
 
     @functools.cached_property
     def diagonal(self) -> Vector:
@@ -55,7 +55,7 @@ class ProfiledPoints(Points):
         with np.errstate(over="ignore", invalid="ignore"):  # callers look for overflow
             if primitive is not Primitive.INNER_PRODUCT:
                 t = t - t + (primitive.start if isinstance(primitive, Fold) else 0)
-            return np.asarray(self._kernel.formula(t, self._profile.parameters))
+            return np.asarray(self._kernel.formula(t, self.profile.parameters))
 
     @functools.cached_property
     def magnitudes(self) -> Vector:
@@ -89,7 +89,7 @@ class ProfiledPoints(Points):
         team: Team,
         outputs: tuple[Tile, Indices, Weights, Matrix],
     ) -> None:
-        inputs = self._profile, self.rows, rows, other.rows, columns
+        inputs = self.profile, self.rows, rows, other.rows, columns
         team.split(len(columns), len(rows) * self.cost, lambda a, b: sweep(*inputs, a, b, *outputs))
 
 

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, issparse
 from widemargin.runtime.arrays import Data, Vector
 
 ROUNDING = 1e-7
-"""How far the same data may differ, relative to their size, after another pass through a Pipeline."""
+"""How far the same data may differ, for their size, after another pass through a Pipeline."""
 
 
 def _irregular(places: Any) -> Vector:

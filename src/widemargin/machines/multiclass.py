@@ -4,18 +4,21 @@ Classes are numbered from 0, and `values[m, i]` is machine m's output on row i.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from widemargin.gram import Gram, GramView
+from widemargin.gram import Gram
 from widemargin.machines.pairs import GROUP_ROWS, PairBatches, class_pairs
 from widemargin.machines.training import Batch, Machines, Trainer
 from widemargin.runtime.arrays import Flags, Indices, Matrix, Vector
 from widemargin.runtime.jit import compiled
+
+Batches = tuple[list[Indices], Callable[[int], Batch]]
+"""Each batch's rows, and a function that makes the batch from its place in that list."""
 
 TINIEST = float(np.finfo(float).tiny)
 """An output of exactly 0 votes for the first class in scikit-learn's scores, and not in LIBSVM."""
@@ -29,8 +32,13 @@ class Scheme(ABC):
     """For each class, whether it has any weight. An absent class is never predicted."""
 
     @abstractmethod
+    def batches(self, labels: Indices, weights: Vector) -> Batches:
+        """Every machine that has rows on both of its sides."""
+
     def fit(self, gram: Gram, labels: Indices, weights: Vector, trainer: Trainer) -> list[Machines]:
-        """Train every machine that has rows on both of its sides."""
+        """Train the machines."""
+        subsets, batch_of = self.batches(labels, weights)
+        return gram.map(lambda k, view: trainer(view, batch_of(k)), subsets)
 
     @property
     @abstractmethod
@@ -63,8 +71,8 @@ class Scheme(ABC):
 class Binary(Scheme):
     """Two classes and one machine, which is positive in favour of the second."""
 
-    def fit(self, gram: Gram, labels: Indices, weights: Vector, trainer: Trainer) -> list[Machines]:
-        return [trainer(gram.view(), Batch.on_all_rows(2.0 * labels - 1, weights))]
+    def batches(self, labels: Indices, weights: Vector) -> Batches:
+        return [np.arange(len(labels))], lambda _: Batch.on_all_rows(2.0 * labels - 1, weights)
 
     @property
     def constants(self) -> Vector:
@@ -89,14 +97,10 @@ class Binary(Scheme):
 class OneVsRest(Scheme):
     """One machine for each class against all the others. The largest output wins."""
 
-    def fit(self, gram: Gram, labels: Indices, weights: Vector, trainer: Trainer) -> list[Machines]:
+    def batches(self, labels: Indices, weights: Vector) -> Batches:
         classes, rows = self.present.nonzero()[0], np.arange(len(labels))
         parts = np.array_split(classes, 1 if len(rows) <= 2 * GROUP_ROWS else len(classes))
-
-        def fit_part(k: int, view: GramView) -> Machines:
-            return trainer(view, self.batch(parts[k], labels, weights))
-
-        return gram.map(fit_part, [rows] * len(parts))
+        return [rows] * len(parts), lambda k: self.batch(parts[k], labels, weights)
 
     @staticmethod
     def batch(classes: Indices, labels: Indices, weights: Vector) -> Batch:
@@ -132,9 +136,9 @@ class OneVsRest(Scheme):
 class OneVsOne(Scheme):
     """One machine for each pair of classes i < j, positive in favour of i. Each casts a vote."""
 
-    def fit(self, gram: Gram, labels: Indices, weights: Vector, trainer: Trainer) -> list[Machines]:
-        batches = PairBatches(labels, weights, len(self.present))
-        return gram.map(lambda k, view: trainer(view, batches[k]), batches.subsets)
+    def batches(self, labels: Indices, weights: Vector) -> Batches:
+        pairs = PairBatches(labels, weights, len(self.present))
+        return pairs.subsets, pairs.__getitem__
 
     @property
     def constants(self) -> Vector:

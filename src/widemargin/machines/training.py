@@ -177,7 +177,7 @@ class Trainer:
         beta: Vector | None = None,
         parents: Indices | None = None,
     ) -> Functions:
-        """Only the functions of a batch, each started from its parent or from one `beta` for all."""
+        """A batch's bare functions, each started from its parent or from one `beta` for all."""
         duals, (count, n) = self.formulation(batch.targets, batch.weights), batch.members.shape
         members, guess = np.tile(batch.members, duals.linear.shape[1] // n), None
         if beta is not None:

@@ -59,6 +59,28 @@ def solve_least_squares(
     return found, residuals
 
 
+def left_out_errors(gram: GramView, targets: Matrix, weights: Vector, Cs: Vector) -> Vector:
+    """The weighted mean square leave-one-out residual at each C, from one eigendecomposition."""
+    gram.refine()
+    n, root = len(weights), np.sqrt(weights)
+    if 3 * n * n > gram.spare_values:
+        need = 24 * n * n / 2**20
+        raise ValueError(
+            f"Choosing C on {n} rows needs cache_size={need + 1:.0f}. Or give C as a number."
+        )
+    K = gram.rectangle(np.arange(n), np.arange(n))
+    K *= root
+    K *= root[:, None]
+    spectrum, axes = linalg.eigh(K.T, overwrite_a=True, check_finite=False, driver="evd")
+    sides, errors = axes.T @ (root[:, None] * np.column_stack([targets.T, np.ones(n)])), []
+    for C in Cs:
+        inverse = 1 / (spectrum + 1 / C)
+        solved = root[:, None] * (axes @ (inverse[:, None] * sides))
+        _, residuals = _left_out(solved, weights * np.einsum("ij,ij,j->i", axes, axes, inverse))
+        errors.append(np.average((residuals**2).mean(axis=1), weights=weights))
+    return np.array(errors)
+
+
 def _evidence(
     targets: Matrix, ridge: Vector, beta: Matrix, misfit: Matrix
 ) -> tuple[Vector, Vector, float]:
@@ -118,6 +140,11 @@ def _factorise(gram: GramView, targets: Matrix, ridge: Vector) -> tuple[Matrix, 
         diagonal = np.einsum("ij,ij->j", inverse, inverse)
     if not np.isfinite(solved).all():
         raise ValueError("The least-squares system is singular in float64. Lower C.")
+    return _left_out(solved, diagonal)
+
+
+def _left_out(solved: Matrix, diagonal: Vector) -> tuple[Matrix, Matrix]:
+    """The same from A⁻¹[targets, 1] and the diagonal of A⁻¹, where A is K + diag(ridge)."""
     of_ones = solved[:, -1]
     beta = _centre(solved[:, :-1], of_ones)
     with np.errstate(divide="ignore", invalid="ignore"):  # a lone row has nothing to be left out of

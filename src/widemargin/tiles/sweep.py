@@ -157,3 +157,14 @@ def gather(block: Tile, slots: Indices, columns: Indices, out: Tile, places: Ind
         row, place = slots[r] * block.shape[1], np.uintp(places[r])
         for c in range(len(columns)):
             out[place, c] = item(block, row + columns[c])
+
+
+@compiled
+def reprofile(profile: Profile, primitives: Tile, factor: float, out: Tile) -> None:
+    """out = formula(factor · primitives), for flat arrays that hold whole `wide` vectors."""
+    pitch = count(wide(out, 0))
+    for first in range(0, len(out), STRIP * pitch):
+        height = min(STRIP, (len(out) - first) // pitch)
+        for at in range(first, first + height * pitch, pitch):
+            store(out, at, factor * wide(primitives, at))
+        call(profile.formula, (out[first:], height, pitch, profile.parameters))

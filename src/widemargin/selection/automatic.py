@@ -1,0 +1,141 @@
+"""The search without a grid: a coarse walk on a logarithmic lattice, and then a fine climb.
+
+The walk goes outward from the data's own scale, in steps of 4. It stops in each direction once the
+scores have fallen, so it never visits the hopeless corners, where solves are slowest.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from widemargin.selection.trials import Params, Result, Trials
+
+C_RANGE, GAMMA_RANGE, EPSILON_RANGE = (2.0**-11, 2.0**16), (2.0**-12, 2.0**12), (2.0**-6, 2.0**4)
+"""How far from its unit each setting may go."""
+
+HOPELESS = 3.0
+"""Standard errors below the best, beyond which a direction is given up at once."""
+
+WORTHWHILE = 0.2
+"""Standard errors that a step must gain to count as progress."""
+
+MOST_CLIMBS = 4
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One parameter: the values that the user gave, or else the unit that the data suggest."""
+
+    name: str
+    given: Sequence[float] | None
+    unit: float = 1.0
+    span: tuple[float, float] = C_RANGE
+
+    def around(self, value: float, factors: Sequence[float]) -> list[float]:
+        """The multiples of `value` that are in range, or all the values that were given."""
+        if self.given is not None:
+            return list(self.given)
+        low, high = self.span
+        return [value * factor for factor in factors if low <= value * factor / self.unit <= high]
+
+
+def _best(results: Sequence[Result]) -> Result:
+    return max(results, key=lambda result: result.merit)
+
+
+@dataclass(frozen=True)
+class Explorer:
+    """Finds good values on `C` and the `others`, for each choice of the `fixed` parameters."""
+
+    C: Axis
+    others: Sequence[Axis]
+    fixed: Params
+    tick: Callable[[], object]
+
+    def _run(self, trials: Trials, params: Params, Cs: Sequence[float]) -> list[Result]:
+        results = trials.run({key: value for key, value in params.items() if key != "C"}, Cs)
+        self.tick()
+        return results
+
+    def walk(self, trials: Trials) -> Result:
+        """Follow each of the other axes in turn, with a ladder of Cs at each step."""
+        start = {axis.name: axis.given[0] if axis.given else axis.unit for axis in self.others}
+        best = self._ladder(trials, self.fixed | start, 2 * self.C.unit, None)
+        for axis in self.others:
+            origin = best
+            for value in axis.given or ():
+                best = _best(
+                    [
+                        best,
+                        self._ladder(
+                            trials, origin.params | {axis.name: value}, origin.params["C"], best
+                        ),
+                    ]
+                )
+            for factor in () if axis.given else (1 / 4, 4):
+                last, misses = origin, 0
+                while misses < 2 and (values := axis.around(last.params[axis.name], [factor])):
+                    # A wider kernel, or tube, is smoother, and wants a larger C to make up for it.
+                    centre = last.params["C"] * (4 if factor < 1 and "gamma" in axis.name else 1)
+                    last = self._ladder(trials, last.params | {axis.name: values[0]}, centre, best)
+                    gain = last.mean - best.mean
+                    misses = (
+                        0
+                        if gain > WORTHWHILE * best.error
+                        else misses + 1 + (gain < -best.error or axis.name == "epsilon")
+                    )
+                    best = _best([best, last])
+        return best
+
+    def _ladder(
+        self, trials: Trials, params: Params, centre: float, rival: Result | None
+    ) -> Result:
+        """The best C for `params`. The ladder grows at whichever end the best lies."""
+        factors = [1 / 16, 1 / 4, 1] if rival else [1 / 16, 1 / 4, 1, 4]
+        rungs = self._run(trials, params, self.C.around(centre, factors) or [centre])
+        while self.C.given is None:
+            best, means = _best(rungs), np.array([rung.mean for rung in rungs])
+            gain = means[-1] - means[:-1].max(initial=-np.inf)
+            behind = rival.mean - means[-1] - HOPELESS * rival.error if rival else 0.0
+            rising = gain > max(WORTHWHILE * best.error, behind / 4)
+            flat = (
+                np.ptp(means) == 0 and best.error > 0 and not rival
+            )  # C is too small to do anything
+            if (rising or flat) and (above := self.C.around(rungs[-1].params["C"], [4])):
+                rungs = rungs + self._run(trials, params, above)
+            elif (
+                best is rungs[0]
+                and behind <= 0
+                and (below := self.C.around(rungs[0].params["C"], [1 / 16, 1 / 4]))
+            ):
+                rungs = self._run(trials, params, below) + rungs
+            else:
+                break
+        return _best(rungs)
+
+    def climb(self, trials: Trials, start: Params) -> None:
+        """Try the neighbours at half and at double, and move while that gains."""
+        best = _best(self._run(trials, start, self.C.around(start["C"], [1 / 2, 1, 2])))
+        for _ in range(MOST_CLIMBS):
+            origin = best
+            for axis in (
+                axis for axis in self.others if axis.given is None and axis.name != "epsilon"
+            ):
+                for value in axis.around(origin.params[axis.name], [1 / 2, 2]):
+                    Cs = self.C.around(
+                        origin.params["C"],
+                        [1 / 2, 1] if value > origin.params[axis.name] else [1, 2],
+                    )
+                    best = _best([best, *self._run(trials, origin.params | {axis.name: value}, Cs)])
+            if (
+                best.mean - origin.mean <= WORTHWHILE * origin.error
+                and origin.params["C"] == start["C"]
+            ):
+                return
+            start = best.params
+            best = _best(
+                [best, *self._run(trials, start, self.C.around(start["C"], [1 / 2, 1, 2]))]
+            )
+            if best.mean - origin.mean <= WORTHWHILE * origin.error:
+                return
