@@ -52,6 +52,10 @@ class Split:
         kept = np.random.default_rng(0).permutation(len(self.y_train))[:rows]
         return replace(self, X_train=self.X_train[kept], y_train=self.y_train[kept])
 
+    def relabelled(self, function: Callable[[Array], Array]) -> Self:
+        """Apply a function to both sets of labels."""
+        return replace(self, y_train=function(self.y_train), y_test=function(self.y_test))
+
     def mapped(self, function: Callable[[Features], Features]) -> Self:
         """Apply a function to both feature matrices."""
         return replace(self, X_train=function(self.X_train), X_test=function(self.X_test))

@@ -1,5 +1,6 @@
 """What all kernel estimators share."""
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
@@ -8,17 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
+from widemargin.devices import DEVICE, open_device
 from widemargin.estimators.attributes import FittedAttributes
 from widemargin.estimators.control import Controlled, warn
 from widemargin.estimators.inputs import check_examples
 from widemargin.estimators.named_kernels import KERNEL_RULES, resolve_kernel
 from widemargin.gram import Gram
 from widemargin.kernels import Kernel
-from widemargin.kernels.linear import Shifted, recentred
+from widemargin.kernels.linear import Linear, Shifted, recentred
 from widemargin.machines.fit import Fit
+from widemargin.machines.landmarks import Landmarks
 from widemargin.machines.training import Formulation, Machines, Trainer
 from widemargin.runtime.arrays import Data, Indices, Matrix, Vector
 from widemargin.runtime.parameters import (
+    COUNT,
     FLAG,
     NONE,
     POSITIVE,
@@ -52,11 +56,14 @@ class KernelEstimator(FittedAttributes, Controlled):
     shrinking: bool = True
     cache_size: float | None = None
     device: Any = None
+    n_landmarks: int | None = None
 
     _rules: ClassVar[dict[str, Rule]] = {
         **KERNEL_RULES,
         **Controlled._rules,
         "shrinking": FLAG,
+        "device": DEVICE,
+        "n_landmarks": COUNT | NONE,
         "cache_size": POSITIVE | NONE,
     }
     _infeasible: ClassVar[str] = ""
@@ -118,8 +125,18 @@ class KernelEstimator(FittedAttributes, Controlled):
         settings = replace(self._settings(len(kept)), shrinking=bool(self.shrinking))
         if len(kept) < X.shape[0]:
             X = X[np.ix_(kept, kept)] if self._precomputed else X[kept]
-        with Team(self.n_jobs) as team, self._progress(len(constants)) as progress:
-            gram = Gram(self._kernel_for(X, weights[kept], team), X, team, self.cache_size)
+        with (
+            Team(self.n_jobs) as team,
+            self._progress(len(constants)) as progress,
+            open_device(self.device) as device,
+        ):
+            gram = Gram(
+                self._kernel_for(X, weights[kept], team), X, team, self.cache_size, device=device
+            )
+            kernel, landmarks = gram.kernel, None
+            if self.n_landmarks is not None:
+                landmarks = Landmarks.of(gram, self.n_landmarks)
+                gram = Gram(Linear(), landmarks.features(), team, self.cache_size)
             self._run = Run(kept, settings, self._previous(kept, len(constants)), progress)
             try:
                 batches = train(gram)
@@ -128,6 +145,7 @@ class KernelEstimator(FittedAttributes, Controlled):
         fit = Fit.join(
             gram, batches, constants, kept, np.arange(len(kept)) if order is None else order
         )
+        fit = landmarks.restore(fit, kept) if landmarks else fit
         if fit.status is Status.UNBOUNDED and not gram.definite:
             raise ValueError(
                 f"{gram.kernel!r} is not positive definite on these data, so this problem has no "
@@ -140,7 +158,7 @@ class KernelEstimator(FittedAttributes, Controlled):
         self._fitted_C = getattr(self, "C", None)
         return (
             replace(fit, expansion=fit.expansion.unshifted())
-            if self._unshifts and isinstance(gram.kernel, Shifted)
+            if self._unshifts and isinstance(kernel, Shifted)
             else fit
         )
 
@@ -148,11 +166,16 @@ class KernelEstimator(FittedAttributes, Controlled):
         kernel = resolve_kernel(self, X, weights, team)
         if caution := kernel.caution(X):
             warn(caution)
-        return kernel if self._origin_matters else recentred(kernel, X)
+        return kernel if self._origin_matters or self.n_landmarks else recentred(kernel, X)
 
     def _previous(self, kept: Indices, machines: int) -> csr_array | None:
         """The last fit's coefficients by row number. Any will do, since a start is only a hint."""
-        if self._last is None or len(self._last.norms) != machines or hasattr(self, "C_"):
+        if (
+            self._last is None
+            or len(self._last.norms) != machines
+            or hasattr(self, "C_")
+            or self._last.approximate
+        ):
             return None
         expansion, C = self._last.expansion, getattr(self, "C", None)
         table, width = expansion.coefficients, max(expansion.support.max(initial=0), kept[-1]) + 1
@@ -175,6 +198,22 @@ class KernelEstimator(FittedAttributes, Controlled):
 
     def _evaluate(self, X: Any, finish: Callable[[Matrix], NDArray[Any]]) -> Any:
         expansion = self._fitted.expansion
-        X = check_examples(self, expansion.kernel, X, reset=False)
-        with Team(self.n_jobs) as team:
-            return expansion.evaluate(X, team, finish)
+        with Team(self.n_jobs) as team, open_device(self.device) as device:
+            if device.remote and hasattr(X, "to_delayed"):
+                return np.concatenate(
+                    [finish(values) for values in self._outputs_by_block(X, device)]
+                )
+            return expansion.evaluate(
+                check_examples(self, expansion.kernel, X, reset=False), team, finish, device
+            )
+
+    def _outputs_by_block(self, X: Any, cluster: Any) -> list[Matrix]:
+        """The machines' outputs on each block of a Dask array, computed where the block is."""
+        from dask import delayed
+
+        model = delayed(copy.copy(self).set_params(device=None, n_jobs=1), traverse=False)
+        blocks = X.rechunk({1: -1}).to_delayed().ravel()[np.array(X.chunks[0]) != 0]
+        found = cluster.client.compute(
+            [delayed(type(self)._machine_outputs)(model, block) for block in blocks], sync=True
+        )
+        return [np.ascontiguousarray(values) for values in found]

@@ -70,6 +70,10 @@ class SVC(MarginClassifier):
         Whether to fit `predict_proba`. `predict` then returns the most probable class.
     n_jobs : int, optional
         Threads; by default all usable cores. The result is the same for any count.
+    device : {"cuda", "dask"} or torch.device, optional
+        Where kernel values are computed: on a GPU, or by the current Dask client's workers.
+    n_landmarks : int, optional
+        Approximate the kernel in the span of this many rows, which then stand as `support_`.
 
     Attributes
     ----------

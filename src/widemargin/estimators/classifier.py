@@ -100,6 +100,8 @@ class KernelClassifier(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
     def dual_coef_(self) -> Data:
         """The support vectors' coefficients, in scikit-learn's layout."""
         coefficients = self._fitted.expansion.coefficients
+        if self._fit.approximate:  # any landmark may count in any machine
+            return self._shown(coefficients.toarray())
         return self._shown(self._scheme.dual_coef(coefficients, self._support_labels))
 
 

@@ -141,6 +141,10 @@ class SVDD(KernelDetector):
 
     def _dual(self, diagonal: Matrix, weights: Matrix) -> Dual:
         least = 1 / weights.sum()
+        if self.n_landmarks is not None:
+            raise ValueError(
+                "SVDD takes no n_landmarks. With a Gaussian kernel, OneClassSVM is the same."
+            )
         if self.C is not None and least * (1 - 1e-12) > self.C:
             raise ValueError(
                 f"C={self.C} is infeasible: it must be at least 1 / rows, {least:.6g}."

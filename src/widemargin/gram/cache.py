@@ -1,20 +1,22 @@
 """Kernel rows that are kept for reuse."""
 
+from typing import Any
+
 import numpy as np
 
 from widemargin.kernels.points import Points
-from widemargin.runtime.arrays import Indices, Tile
+from widemargin.runtime.arrays import Indices
 from widemargin.runtime.team import Team
 
 
 class RowCache:
     """Whole rows of the Gram matrix of `points[rows]`. The one used longest ago makes way."""
 
-    def __init__(self, points: Points, rows: Indices, memory: Tile) -> None:
+    def __init__(self, points: Points, rows: Indices, memory: Any) -> None:
         self.points, self.rows = points, rows
-        values, n = memory.view(points.precision), len(rows)
-        capacity = min(len(values) // n, n)
-        self.values = values[: capacity * n].reshape(capacity, n)
+        n = len(rows)
+        capacity = min(len(memory) // n, n)
+        self.values = memory[: capacity * n].reshape(capacity, n)
         self.slots = np.full(n, -1)
         """Where in `values` each row is, or -1."""
         self._owners = np.empty(capacity, np.intp)

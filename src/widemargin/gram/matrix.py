@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
+from widemargin.gram.device import Device
 from widemargin.gram.view import GramView, Workspace
 from widemargin.kernels.base import Kernel
 from widemargin.kernels.linear import Linear
@@ -13,7 +14,6 @@ from widemargin.kernels.mercer import examine
 from widemargin.kernels.points import Points
 from widemargin.kernels.stored import Store
 from widemargin.runtime.arrays import Data, Indices, Precision
-from widemargin.runtime.memory import kernel_budget
 from widemargin.runtime.team import Team
 
 R = TypeVar("R")
@@ -51,11 +51,11 @@ class Gram:
         team: Team,
         cache_size: float | None = None,
         store: Store | None = None,
-        device: Any = None,
+        device: Device | None = None,
     ) -> None:
-        self.kernel, self.X, self.team = kernel, X, team
+        self.kernel, self.X, self.team, self.device = kernel, X, team, device or Device()
         n = X.shape[0]
-        self._budget = kernel_budget(cache_size, need=64 * n * n)
+        self._budget = self.device.budget(cache_size, need=64 * n * n)
         self._points: dict[Precision, Points] = {}
         self._lock = threading.Lock()
         self.precision: Precision = np.float32 if n > SMALL and self._suits_single() else np.float64
@@ -67,7 +67,11 @@ class Gram:
             )
         self.definite = self._probe() if kernel.definite is None else kernel.definite
         """False if the matrix is known not to be positive semidefinite."""
-        if store and Workspace.caches(points := self.points(self.precision)):
+        if (
+            store
+            and type(self.device) is Device
+            and Workspace.caches(points := self.points(self.precision))
+        ):
             self._points[self.precision] = store.holding(kernel, points, team)
         self._budget -= store.size if store else 0
 
@@ -75,7 +79,9 @@ class Gram:
         """The rows, prepared on first use."""
         with self._lock:
             if precision not in self._points:
-                self._points[precision] = self.kernel.prepare(self.X, precision, self.team)
+                self._points[precision] = self.device.prepare(
+                    self.kernel, self.X, precision, self.team
+                )
             return self._points[precision]
 
     def view(self) -> GramView:
@@ -129,6 +135,7 @@ class Gram:
             return False
         points = self.points(np.float32)
         if points.precision is not np.float32:
+            self._points[np.float64] = points
             return False
         size = np.abs(points.diagonal).max()
         low, high = SINGLE_RANGE

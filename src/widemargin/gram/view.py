@@ -1,8 +1,8 @@
 """The part of a Gram matrix that one solve reads: square blocks, and products with weights."""
 
-import functools
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from widemargin.kernels.linear import LinearPoints
 from widemargin.kernels.points import Points
 from widemargin.runtime.arrays import Indices, Precision, Tile, Vector, nonzero_rows
 from widemargin.runtime.team import ALIGNMENT, Team
-from widemargin.tiles.sweep import GATHER_COST, Weights, add_stored_product, gather
+from widemargin.tiles.sweep import Weights
 
 LARGEST_BLOCK, SMALLEST_BLOCK = 2048, 64
 BLOCK_BYTES = 24
@@ -39,6 +39,7 @@ class Workspace:
         self.share = budget // count
         self._spare = min(self.share - BLOCK_BYTES * self.block_limit**2, 32 * longest**2)
         self._cache: RowCache | None = None
+        self._memory: Any = None
 
     @staticmethod
     def _block_limit(budget: int, longest: int) -> int:
@@ -59,15 +60,16 @@ class Workspace:
             and points.cost > WORTH_CACHING * np.dtype(points.precision).itemsize / 4
         )
 
-    @functools.cached_property
-    def _memory(self) -> Tile:
-        return np.empty(max(self._spare, 0) // 8)
-
     def cache(self, points: Points, rows: Indices) -> RowCache | None:
         """A cache for these rows, still holding the last solve's values if it had the same rows."""
         if not self.caches(points):
             return None
         if not (self._cache and self._cache.points is points and self._cache.rows is rows):
+            if not (self._cache and self._cache.points is points):
+                self._cache = self._memory = None  # free the old room before taking the new
+                self._memory = points.reserve(
+                    max(self._spare, 0) // np.dtype(points.precision).itemsize
+                )
             self._cache = RowCache(points, rows, self._memory)
         return self._cache
 
@@ -95,17 +97,15 @@ class GramView:
         self._points = self._prepare(precision)
         self._cache = self._workspace.cache(self._points, self.rows)
         self.precision = self._points.precision
-        self.cost = self._points.cost
+        self.cost, self.least_round = self._points.cost, self._points.least_round
 
     @property
     def table(self) -> Table | None:
         """The rows themselves, if the kernel is the linear one."""
-        points = self._prepare(np.float64) if isinstance(self._points, LinearPoints) else None
-        return (
-            Table.on(points.rows, self.team).take(self.rows)
-            if isinstance(points, LinearPoints)
-            else None
-        )
+        points = self._points
+        if not (isinstance(points, LinearPoints) and self.precision is np.float64):
+            return None
+        return Table.on(points.rows, self.team).take(self.rows)
 
     def refine(self) -> None:
         """Work in float64 from now on."""
@@ -131,16 +131,9 @@ class GramView:
         out[:, size:] = 0
         rows, places = self.rows[members], np.arange(size)
         if self._cache:
-            slots = self._cache.slots[members]
-            held = slots >= 0
-            if held.any():
-                values, slots, into = self._cache.values, slots[held], places[held]
-                self.team.split(
-                    len(slots),
-                    GATHER_COST * size,
-                    lambda a, b: gather(values, slots[a:b], members, out, into[a:b]),
-                )
-                places = places[~held]
+            places = points.copy_kept(
+                self._cache.values, self._cache.slots[members], members, out, self.team
+            )
         if len(places):
             points.fill(rows[places], points, rows, out, places, self.team)
         return out
@@ -201,7 +194,7 @@ class GramView:
         table, team = Weights.of(weights), self.team
         sums = out[np.newaxis] if out.ndim == 1 else np.ascontiguousarray(out.T)
         if cache and (slots := cache.fetch(columns, len(rows), team)) is not None:
-            add_stored_product(cache.values, slots, rows, table, sums, team)
+            points.add_kept(cache.values, slots, rows, table, sums, team)
         else:
             points.add_product(table, self.rows[columns], points, self.rows[rows], sums, team)
         if out.ndim > 1:

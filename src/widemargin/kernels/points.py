@@ -1,13 +1,13 @@
 """Data rows as points in a kernel's feature space: all that can be asked is inner products."""
 
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from widemargin.runtime.arrays import Data, Indices, Matrix, Precision, Tile, Vector
 from widemargin.runtime.team import ALIGNMENT, Team
-from widemargin.tiles.sweep import Weights, add_stored
+from widemargin.tiles.sweep import Weights, add_stored, add_stored_product, copy_stored
 
 TILE_VALUES = 2**18
 """Values in a temporary block. More means fewer calls; fewer stay in the processor's cache."""
@@ -22,6 +22,8 @@ class Points(ABC):
     precision: Precision = np.float64
     cacheable = True
     """Whether `add_product` sums the values that `fill` gives, so that stored ones can stand in."""
+    least_round = 0
+    """The fewest new variables that make a solver's round worth its fixed costs."""
     cost: float
     """Roughly the cycles that one kernel value takes."""
 
@@ -70,6 +72,30 @@ class Points(ABC):
 
         team.map(add, _parts(len(columns), len(rows)))
 
+    def reserve(self, count: int) -> Any:
+        """Room, wherever these points are, for `count` values that `fill` is to keep."""
+        return np.empty(count, self.precision)
+
+    def add_kept(
+        self,
+        kept: Any,
+        slots: Indices,
+        columns: Indices,
+        weights: Weights,
+        sums: Matrix,
+        team: Team,
+    ) -> None:
+        """sums += weights @ kept[slots][:, columns]."""
+        add_stored_product(kept, slots, columns, weights, sums, team)
+
+    def copy_kept(
+        self, kept: Any, slots: Indices, columns: Indices, out: Tile, team: Team
+    ) -> Indices:
+        """out[r] = kept[slots[r], columns] where the slot is not -1. Return the rows left to fill."""
+        held = (slots >= 0).nonzero()[0]
+        copy_stored(kept, slots[held], columns, out, held, team)
+        return (slots < 0).nonzero()[0]
+
 
 def _parts(count: int, breadth: int) -> list[slice]:
     """Slices of `count` lines, each `breadth` values long, that make one tile each."""
@@ -103,7 +129,10 @@ class WrappedPoints(Points):
 
     def __init__(self, inner: Points) -> None:
         self.inner, self.precision, self.cost = inner, inner.precision, inner.cost
-        self.cacheable = inner.cacheable
+        self.cacheable, self.least_round = (
+            inner.cacheable and not inner.least_round,
+            inner.least_round,
+        )
 
     def fill(
         self, rows: Indices, other: Self, columns: Indices, out: Tile, slots: Indices, team: Team

@@ -3,6 +3,8 @@
 import dataclasses
 import functools
 from abc import abstractmethod
+from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,7 +14,14 @@ from widemargin.kernels.points import Points
 from widemargin.runtime.arrays import Data, Indices, Matrix, Precision, Tile, Vector
 from widemargin.runtime.lanes import WIDE_BYTES
 from widemargin.runtime.team import Team
-from widemargin.tiles.profile import Fold, Primitive, Profile, compile_fold, compile_formula
+from widemargin.tiles.profile import (
+    Fold,
+    Formula,
+    Primitive,
+    Profile,
+    compile_fold,
+    compile_formula,
+)
 from widemargin.tiles.rows import Frame, Rows
 from widemargin.tiles.sweep import Weights, sweep
 
@@ -33,29 +42,73 @@ DIFFERENCES = Fold(_add_square, start=0.0, cost=2)
 _NO_SLOTS, _NO_SUMS, _NO_WEIGHTS = np.arange(0), np.empty((0, 0)), Weights.of(np.empty(0))
 
 
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """All that it takes to make a kernel's values from rows, on any device."""
+
+    frame: Frame
+    primitive: Primitive | Fold
+    formula: Formula
+    parameters: tuple[float, ...]
+
+    def diagonal(self, norms: Tile) -> Vector:
+        """k(x, x) for rows with these square norms."""
+        t = norms.astype(float)
+        with np.errstate(over="ignore", invalid="ignore"):  # callers look for overflow
+            if self.primitive is not Primitive.INNER_PRODUCT:
+                t = t - t + (self.primitive.start if isinstance(self.primitive, Fold) else 0)
+            return np.asarray(self.formula(t, np.array(self.parameters, norms.dtype)))
+
+
+BUILDER: ContextVar[Callable[[Recipe, Data, Precision], Points] | None] = ContextVar(
+    "builder", default=None
+)
+"""Set by a device while a kernel is prepared, so that it reaches the parts of composite kernels."""
+
+
 class ProfiledPoints(Points):
     """Points whose primitive, formula and product with weights are fused in one compiled sweep."""
 
-    def __init__(
-        self, kernel: "ProfiledKernel", profile: Profile, frame: Frame, rows: Rows
-    ) -> None:
-        self._kernel, self.profile, self._frame, self.rows = kernel, profile, frame, rows
+    def __init__(self, recipe: Recipe, profile: Profile, rows: Rows) -> None:
+        self._recipe, self.profile, self.rows = recipe, profile, rows
         self.precision = rows.values.dtype.type
-        self.cost = (frame.cost / WIDE_BYTES + FORMULA_COST / 4) * rows.values.itemsize
+        self.cost = (recipe.frame.cost / WIDE_BYTES + FORMULA_COST / 4) * rows.values.itemsize
+
+    @classmethod
+    def of(cls, recipe: Recipe, X: Data, precision: Precision, team: Team) -> Self:
+        """Convert the rows, and compile the recipe."""
+        primitive, fold, dtype = recipe.primitive, 0, np.dtype(precision)
+        if isinstance(primitive, Fold):
+            frame = dataclasses.replace(
+                recipe.frame, sparse=True, cost=4 * primitive.cost * X.shape[1]
+            )
+            recipe, fold = (
+                dataclasses.replace(recipe, frame=frame),
+                compile_fold(primitive, dtype).address,
+            )
+        rows, of_distance = (
+            recipe.frame.rows(X, precision, team),
+            primitive is Primitive.SQUARE_DISTANCE,
+        )
+        if of_distance and precision is np.float64 and rows.norms.max() > CANCELLING_NORM:
+            return cls.of(dataclasses.replace(recipe, primitive=DIFFERENCES), X, precision, team)
+        with np.errstate(over="ignore"):  # callers look for overflow
+            parameters = np.array(recipe.parameters, precision)
+        return cls(
+            recipe,
+            Profile(compile_formula(recipe.formula, dtype).address, parameters, of_distance, fold),
+            rows,
+        )
 
     def alike(self, X: Data, team: Team) -> Self:
         """Other rows in the same frame."""
-        rows = self._frame.rows(X, self.precision, team)
-        return type(self)(self._kernel, self.profile, self._frame, rows)
+        return type(self)(
+            self._recipe, self.profile, self._recipe.frame.rows(X, self.precision, team)
+        )
 
     @functools.cached_property
     def diagonal(self) -> Vector:
-        """The formula at each row's primitive with itself."""
-        t, primitive = self.rows.norms.astype(float), self._kernel.primitive
-        with np.errstate(over="ignore", invalid="ignore"):  # callers look for overflow
-            if primitive is not Primitive.INNER_PRODUCT:
-                t = t - t + (primitive.start if isinstance(primitive, Fold) else 0)
-            return np.asarray(self._kernel.formula(t, self.profile.parameters))
+        return self._recipe.diagonal(self.rows.norms)
 
     @functools.cached_property
     def magnitudes(self) -> Vector:
@@ -133,23 +186,9 @@ class ProfiledKernel(Kernel):
         return Frame.around(X, scale, centred=self.primitive is not Primitive.INNER_PRODUCT)
 
     def _prepare(
-        self,
-        X: Data,
-        precision: Precision,
-        team: Team,
-        parameters: tuple[float, ...],
-        primitive: Primitive | Fold | None = None,
+        self, X: Data, precision: Precision, team: Team, parameters: tuple[float, ...]
     ) -> Points:
-        primitive, frame, fold = primitive or self.primitive, self._frame(X), 0
-        if isinstance(primitive, Fold):
-            frame = dataclasses.replace(frame, sparse=True, cost=4 * primitive.cost * X.shape[1])
-            fold = compile_fold(primitive, np.dtype(precision)).address
-        rows, of_distance = frame.rows(X, precision, team), primitive is Primitive.SQUARE_DISTANCE
-        if of_distance and precision is np.float64 and rows.norms.max() > CANCELLING_NORM:
-            return self._prepare(X, precision, team, parameters, DIFFERENCES)
-        with np.errstate(over="ignore"):  # callers look for overflow
-            numbers = np.array(parameters, precision)
-        profile = Profile(
-            compile_formula(self.formula, np.dtype(precision)).address, numbers, of_distance, fold
-        )
-        return self.points(self, profile, frame, rows)
+        recipe = Recipe(self._frame(X), self.primitive, self.formula, tuple(map(float, parameters)))
+        if build := BUILDER.get():
+            return build(recipe, X, precision)
+        return self.points.of(recipe, X, precision, team)

@@ -12,7 +12,7 @@ from widemargin.runtime.arrays import Data, Indices, Matrix, Tile, Vector
 from widemargin.runtime.lanes import WIDE_BYTES
 from widemargin.runtime.team import Team
 from widemargin.tiles.profile import Primitive
-from widemargin.tiles.sweep import GATHER_COST, Weights, add_stored_product, gather, reprofile
+from widemargin.tiles.sweep import Weights, add_stored_product, copy_stored, reprofile
 
 
 class StoredPoints(Points):
@@ -37,10 +37,7 @@ class StoredPoints(Points):
     def fill(
         self, rows: Indices, other: Self, columns: Indices, out: Tile, slots: Indices, team: Team
     ) -> None:
-        cost = GATHER_COST * len(columns) / 2
-        team.split(
-            len(rows), cost, lambda a, b: gather(self._matrix, rows[a:b], columns, out, slots[a:b])
-        )
+        copy_stored(self._matrix, rows, columns, out, slots, team)
 
     def add_product(
         self,

@@ -1,6 +1,7 @@
 """The fitted function. Every prediction goes through it."""
 
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
+from widemargin.gram.device import Device
 from widemargin.kernels import Kernel, Linear
 from widemargin.kernels.external import Precomputed
 from widemargin.kernels.linear import Shifted
@@ -17,8 +19,7 @@ from widemargin.runtime.arrays import Data, Indices, Matrix, Precision, Vector
 from widemargin.runtime.team import ALIGNMENT, Team
 from widemargin.tiles.sweep import Weights
 
-CHUNK_VALUES = 2**18
-"""Features and outputs in one chunk of a prediction: fewer calls, against staying in cache."""
+HOST = Device()
 
 CHUNKS_PER_THREAD = 4
 LEAST_CHUNK = 1e6
@@ -56,28 +57,38 @@ class Expansion:
             self, kernel=Linear(), intercepts=self.intercepts - self.weights @ self.kernel.centre
         )
 
-    def evaluate(self, X: Data, team: Team, finish: Callable[[Matrix], NDArray[Any]]) -> Any:
+    def evaluate(
+        self, X: Data, team: Team, finish: Callable[[Matrix], NDArray[Any]], device: Device = HOST
+    ) -> Any:
         """`finish(values)` for all rows of `X`, in chunks, where `values[m, i]` is fₘ(xᵢ)."""
         n = X.shape[0]
-        width = X.nnz // n if issparse(X) else X.size // n
-        step = CHUNK_VALUES // (width + len(self.intercepts))
-        if n > ALIGNMENT and self._points:
-            least = int(LEAST_CHUNK / (len(self.support) * self._points.cost))
+        width = X.nnz // n if issparse(X) and type(device) is Device else math.prod(X.shape[1:])
+        step = device.chunk_values // (width + len(self.intercepts))
+        if device.remote:
+            chunks = [X[start : start + step + 1] for start in range(0, n, step + 1)]
+            found = device.farm(functools.partial(_with_team, self), _evaluate_chunk, chunks)
+            return np.concatenate([finish(values) for values in found])
+        points = self._points if type(device) is Device else self._prepare(self.precision, device)
+        if n > ALIGNMENT and points and type(device) is Device:
+            least = int(LEAST_CHUNK / (len(self.support) * points.cost))
             step = (
                 min(step, max(n // (CHUNKS_PER_THREAD * team.size), least)) if n > least else step
             )
         step = (step // ALIGNMENT + 1) * ALIGNMENT
         if n <= step:
-            return finish(self._values(X, team))
-        chunks = team.map(lambda a: finish(self._values(X[a : a + step], team)), range(0, n, step))
-        return np.concatenate(chunks)
+            return finish(self._values(points, X, team))
+        return np.concatenate(
+            team.map(
+                lambda a: finish(self._values(points, X[a : a + step], team)), range(0, n, step)
+            )
+        )
 
     @property
     def _direct(self) -> bool:
         """Whether the values are one matrix product with the input."""
         return isinstance(self.kernel, Linear | Precomputed) and not self.own
 
-    def _values(self, X: Data, team: Team) -> Matrix:
+    def _values(self, points: Points | None, X: Data, team: Team) -> Matrix:
         if self._direct:
             if isinstance(self.kernel, Linear):
                 product = self.weights @ X.T
@@ -85,7 +96,7 @@ class Expansion:
                 product = self.coefficients @ X[:, self.support].T
             product = product.toarray() if issparse(product) else product
             return np.ascontiguousarray(product + self.intercepts[:, np.newaxis])
-        values = self._sum(self._points, X, team)
+        values = self._sum(points, X, team)
         if not np.isfinite(values).all():  # rows far outside the training data
             far = np.flatnonzero(~np.isfinite(values).all(axis=0))
             values[:, far] = self._sum(self._prepare(np.float64), X[far], team)
@@ -103,12 +114,14 @@ class Expansion:
                 values += self.own * other.diagonal
         return values
 
-    def _prepare(self, precision: Precision) -> Points | None:
-        return self.kernel.prepare(self.vectors, precision, Team(1)) if len(self.support) else None
+    def _prepare(self, precision: Precision, device: Device = HOST) -> Points | None:
+        if self._direct or not len(self.support):
+            return None
+        return device.prepare(self.kernel, self.vectors, precision, Team(1))
 
     @functools.cached_property
     def _points(self) -> Points | None:
-        return None if self._direct else self._prepare(self.precision)
+        return self._prepare(self.precision)
 
     @functools.cached_property
     def _weights(self) -> Weights:
@@ -116,3 +129,11 @@ class Expansion:
         return Weights(
             np.array(table.data), table.indices.astype(np.intp), table.indptr.astype(np.intp)
         )
+
+
+def _with_team(expansion: Expansion, team: Team) -> tuple[Expansion, Team]:
+    return expansion, team
+
+
+def _evaluate_chunk(state: tuple[Expansion, Team], X: Data) -> Matrix:
+    return np.ascontiguousarray(state[0].evaluate(X, state[1], np.transpose).T)

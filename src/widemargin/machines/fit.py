@@ -34,6 +34,8 @@ class Fit:
     status: Status
     """That of the machine that stopped furthest from its optimum."""
     definite: bool
+    approximate: bool = False
+    """Whether the expansion is in landmarks, and not in true support vectors."""
 
     @classmethod
     def join(
@@ -64,9 +66,7 @@ class Fit:
         ends = terms.machines[sort].searchsorted(np.arange(count + 1))
         coefficients = csr_array((terms.values[sort], places[sort], ends), (count, len(support)))
 
-        vectors = np.empty((0, 0)) if isinstance(gram.kernel, Precomputed) else gram.X[support]
-        if vectors.dtype != object:
-            vectors = vectors.astype(float, copy=False)
+        vectors = support_vectors(gram, support)
         double = any(machines.precision is np.float64 for machines in batches)
         expansion = Expansion(
             gram.kernel,
@@ -93,6 +93,12 @@ class Fit:
             status,
             gram.definite,
         )
+
+
+def support_vectors(gram: Gram, rows: Indices) -> Data:
+    """A copy of some of the Gram's rows. A precomputed kernel has none."""
+    vectors = np.empty((0, 0)) if isinstance(gram.kernel, Precomputed) else gram.X[rows]
+    return vectors if vectors.dtype == object else vectors.astype(float, copy=False)
 
 
 def _merge(parts: list[Entries]) -> Entries:

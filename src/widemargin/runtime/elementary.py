@@ -1,9 +1,10 @@
-"""Elementary functions for kernel formulas, on NumPy arrays and on SIMD lanes alike.
+"""Elementary functions for kernel formulas, on arrays, tensors and SIMD lanes alike.
 
 A call to the C library would stop vectorisation, so on lanes they are polynomials.
 """
 
 import math
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -17,14 +18,19 @@ from widemargin.runtime.lanes import exponent_from_low_bits, larger, nearest, sm
 _LN2 = math.log(2)
 
 
+def _library(t: Any) -> Any:
+    """NumPy or PyTorch, whichever `t` belongs to."""
+    return sys.modules[type(t).__module__.partition(".")[0]]
+
+
 def exp(t: Any) -> Any:
     """e to the power t. On lanes, a result too small to be a normal float is zero."""
-    return np.exp(t)
+    return _library(t).exp(t)
 
 
 def expm1(t: Any) -> Any:
     """exp(t) - 1, accurate near zero."""
-    return np.expm1(t)
+    return _library(t).expm1(t)
 
 
 def power(t: Any, degree: Any) -> Any:
@@ -34,7 +40,7 @@ def power(t: Any, degree: Any) -> Any:
 
 def sin_pi(t: Any) -> Any:
     """sin(π·t), accurate near zero."""
-    return np.sin(np.pi * t)
+    return _library(t).sin(np.pi * (t - 2 * nearest(t / 2)))
 
 
 def _on_lanes(function: Callable[..., Any]) -> Any:

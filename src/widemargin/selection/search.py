@@ -2,8 +2,9 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import partial
 from itertools import product
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -14,6 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import ParameterGrid, check_cv
 from sklearn.utils.validation import check_is_fitted
 
+from widemargin.devices import open_device
 from widemargin.estimators import SVC, SVR
 from widemargin.estimators.control import SECONDS, warn
 from widemargin.estimators.delegation import Chooser
@@ -25,7 +27,7 @@ from widemargin.runtime.progress import Progress
 from widemargin.runtime.team import Team
 from widemargin.selection.automatic import EPSILON_RANGE, GAMMA_RANGE, Axis, Explorer
 from widemargin.selection.scoring import Scorer
-from widemargin.selection.trials import OutOfTimeError, Result, Split, Trials, as_table
+from widemargin.selection.trials import OutOfTimeError, Params, Result, Split, Trials, as_table
 from widemargin.solvers import Status
 
 LARGE, SAMPLE_ROWS = 8000, 4000
@@ -104,7 +106,7 @@ class _Search(Chooser):
         ]
         if not splits:
             raise ValueError("cv gave no splits.")
-        with Team(self.n_jobs) as team:
+        with Team(self.n_jobs) as team, open_device(self.device) as device:
 
             def trials_on(kept: Indices | None = None) -> Trials:
                 data = (
@@ -112,10 +114,31 @@ class _Search(Chooser):
                     if kept is None
                     else _restricted(model, rows, targets, weights, splits, kept)
                 )
-                return Trials(model, *data, scorer, team, deadline)
+                return Trials(model, *data, scorer, team, deadline, device)
+
+            def farm(
+                ladders: list[Params], Cs: Sequence[float]
+            ) -> Iterator[tuple[list[Result], set[Status]]]:
+                """Whole ladders go to a cluster's workers, and keep their sharing there."""
+                local = clone(model).set_params(device=None)
+                build = partial(
+                    _trials_there,
+                    local,
+                    rows,
+                    targets,
+                    weights,
+                    splits,
+                    scorer,
+                    deadline - time.monotonic(),
+                )
+                return device.farm(
+                    build, partial(_run_there, Cs), [tuple(each.items()) for each in ladders]
+                )
 
             results, endings = self._search(
-                trials_on, _sample(targets, is_classifier(model)) if n > LARGE else None
+                trials_on,
+                farm if device.remote else None,
+                _sample(targets, is_classifier(model)) if n > LARGE else None,
             )
         for ending in endings - {Status.OPTIMAL}:
             warn(
@@ -132,7 +155,9 @@ class _Search(Chooser):
             self.best_estimator_ = clone(model).set_params(**best.params).fit(X, y, sample_weight)
         return self
 
-    def _search(self, trials_on: Any, sample: Indices | None) -> tuple[list[Result], set[Status]]:
+    def _search(
+        self, trials_on: Any, farm: Any, sample: Indices | None
+    ) -> tuple[list[Result], set[Status]]:
         trials = scouts = trials_on()
         C, others = self._axes(trials)
         grid = {axis.name: axis.given for axis in (C, *others)}
@@ -148,6 +173,9 @@ class _Search(Chooser):
         total = len(ladders) or USUAL_LADDERS * len(fixed)
         with Progress(type(self).__name__, total, shown=bool(self.verbose)) as progress:
             try:
+                for found, endings in farm(ladders, C.given) if farm else ():
+                    trials.results += found
+                    trials.endings |= endings
                 for params in ladders:
                     trials.run(params, C.given)
                     progress.advance(1)
@@ -183,6 +211,28 @@ class _Search(Chooser):
         return Scorer(self.best_estimator_, self.scoring).of_model(
             self.best_estimator_, X, y, sample_weight
         )
+
+
+def _trials_there(
+    model: Any,
+    X: Data,
+    y: Any,
+    weights: Any,
+    splits: Any,
+    scorer: Scorer,
+    seconds: float,
+    team: Team,
+) -> Trials:
+    return Trials(model, X, y, weights, splits, scorer, team, time.monotonic() + seconds)
+
+
+def _run_there(
+    Cs: Sequence[float], trials: Trials, params: Any
+) -> tuple[list[Result], set[Status]]:
+    try:
+        return trials.run(dict(params), Cs), trials.endings
+    except OutOfTimeError:
+        return [], trials.endings
 
 
 def _values(name: str, given: Any, low: float, high: float) -> list[float] | None:

@@ -12,12 +12,13 @@ from sklearn.base import is_classifier
 
 from widemargin.estimators.inputs import check_classes, check_targets, check_weights
 from widemargin.gram import Gram
+from widemargin.gram.device import Device
 from widemargin.kernels.stored import Store
 from widemargin.machines.joint import Joint
 from widemargin.machines.multiclass import Binary, Scheme
 from widemargin.machines.training import Trainer
 from widemargin.runtime.arrays import Data, Indices, Matrix, Vector
-from widemargin.runtime.memory import MEGABYTE, kernel_budget
+from widemargin.runtime.memory import MEGABYTE
 from widemargin.runtime.parameters import check_parameters
 from widemargin.runtime.team import Team
 from widemargin.selection.folds import Folds, held_out_outputs
@@ -83,8 +84,10 @@ class Trials:
         scorer: Scorer,
         team: Team,
         deadline: float,
+        device: Device | None = None,
     ) -> None:
         self.model, self._scorer, self._team, self._deadline = model, scorer, team, deadline
+        self._device = device
         self.results: list[Result] = []
         self.endings: set[Status] = set()
         self._weighted, n = weights is not None, X.shape[0]
@@ -108,7 +111,7 @@ class Trials:
         for fold in range(len(table) if self._classes is not None else 0):
             table[fold] = self._weigh_classes(fold, table[fold])
         self._folds = Folds(table, [test for _, test in self._splits])
-        self._budget = kernel_budget(model.cache_size, need=64 * n * n)
+        self._budget = (device or Device()).budget(model.cache_size, need=64 * n * n)
         self._store = Store(self.X, int(STORED_SHARE * self._budget))
         self._gram: Gram | None = None
 
@@ -148,6 +151,7 @@ class Trials:
                 self._scorer.needs_model
                 or isinstance(self._schemes[0], Joint)
                 or fresh[-1] == np.inf
+                or model.n_landmarks
                 or (model.gamma == "scale" and model.kernel in ("rbf", "poly", "sigmoid"))
             )
             scores = self._fit_each(model, fresh) if separately else self._share(model, fresh)
@@ -163,7 +167,7 @@ class Trials:
         if self._gram is None or self._gram.kernel != kernel:
             self._gram = None
             self._gram = Gram(
-                kernel, self.X, self._team, self._budget / MEGABYTE, self._store, model.device
+                kernel, self.X, self._team, self._budget / MEGABYTE, self._store, self._device
             )
         settings = replace(
             model._settings(len(self.weights)), deadline=self._deadline, shrinking=model.shrinking

@@ -144,7 +144,9 @@ class _Solve:
         roster = self.roster
         self.rounds += 1
         shrink = self.settings.shrinking and self.rounds > SETTLING_ROUNDS + 1
-        chosen = next_working_set(roster, slopes, self.gram.block_limit, shrink, self.rounds)
+        chosen = next_working_set(
+            roster, slopes, self.gram.least_round, self.gram.block_limit, shrink, self.rounds
+        )
         members, block = roster.rows[chosen], roster.playing.take(chosen)
         K = self.gram.block(members)
         if self.dual.ridge is not None:

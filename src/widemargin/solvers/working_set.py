@@ -32,9 +32,9 @@ WORTH_SHELVING = 0.7
 
 
 def next_working_set(
-    roster: Roster, slopes: Slopes, limit: int, shrink: bool, seed: int
+    roster: Roster, slopes: Slopes, least: int, limit: int, shrink: bool, seed: int
 ) -> Indices:
-    """At most `limit` players: the last set's free variables, and the worst violators.
+    """At most `limit` players: the last set's free variables, and `least` violators or more.
 
     If `shrink`, players that violate nothing may be shelved first.
     """
@@ -48,7 +48,7 @@ def next_working_set(
         roster.shelve(leaving)
         ranks, queues, n = ranks[~leaving], queues[~leaving], len(roster.rows)
     kept = roster.free
-    fresh = int(max(FRESH * math.sqrt(len(roster.everyone)), GROWTH * len(kept)))
+    fresh = int(max(FRESH * math.sqrt(len(roster.everyone)), GROWTH * len(kept), least))
     if n <= min(len(kept) + fresh, limit):
         return roster.everyone[:n]
     if len(kept) > (most := int(MOST_KEPT * limit)):

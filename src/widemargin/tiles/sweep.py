@@ -150,9 +150,19 @@ def add_stored(
                 out[c] += item(partial, c if scattered else columns[c] - low)
 
 
-@compiled
-def gather(block: Tile, slots: Indices, columns: Indices, out: Tile, places: Indices) -> None:
+def copy_stored(
+    block: Tile, slots: Indices, columns: Indices, out: Tile, places: Indices, team: Team
+) -> None:
     """out[places, :len(columns)] = block[slots][:, columns]."""
+    team.split(
+        len(slots),
+        GATHER_COST * len(columns),
+        lambda a, b: _gather(block, slots[a:b], columns, out, places[a:b]),
+    )
+
+
+@compiled
+def _gather(block: Tile, slots: Indices, columns: Indices, out: Tile, places: Indices) -> None:
     for r in range(len(slots)):
         row, place = slots[r] * block.shape[1], np.uintp(places[r])
         for c in range(len(columns)):

@@ -1,0 +1,42 @@
+"""The seam behind which something else may compute the kernel values."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self
+
+from widemargin.kernels.base import Kernel
+from widemargin.kernels.points import Points
+from widemargin.runtime.arrays import Data, Precision
+from widemargin.runtime.memory import kernel_budget
+from widemargin.runtime.team import Team
+
+
+class Device:
+    """This process's own cores. A GPU and a cluster are subclasses."""
+
+    chunk_values = 2**18
+    """Features and outputs in one chunk of a prediction: fewer calls, against staying in cache."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def prepare(self, kernel: Kernel, X: Data, precision: Precision, team: Team) -> Points:
+        """The rows of `X`, ready for `kernel` on this device."""
+        return kernel.prepare(X, precision, team)
+
+    def budget(self, cache_size: float | None, need: int) -> int:
+        """Bytes allowed for kernel values."""
+        return kernel_budget(cache_size, need)
+
+    @property
+    def remote(self) -> bool:
+        """Whether whole jobs can go to other processes, through `farm`."""
+        return False
+
+    def farm(
+        self, build: Callable[[Team], Any], work: Callable[[Any, Any], Any], items: Sequence[Any]
+    ) -> Iterator[Any]:
+        """`work(state, item)` for each item, where each worker makes its `state` once, by `build`."""
+        raise NotImplementedError
