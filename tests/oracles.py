@@ -31,10 +31,11 @@ def gram(A, B, kernel="rbf", gamma=1.0, degree=3, coef0=0.0):
     return {"poly": inner**degree, "sigmoid": np.tanh(inner)}[kernel]
 
 
-def minimise_qp(P, q, A, b, equalities=0):
+def minimise_qp(P, q, A, b, equalities=0, tol=1e-8):
     """The least x'Px/2 + q'x with Ax <= b, where the first `equalities` rows hold exactly."""
     settings = clarabel.DefaultSettings()
     settings.verbose = False
+    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = tol
     cones = [clarabel.ZeroConeT(equalities), clarabel.NonnegativeConeT(len(b) - equalities)]
     solver = clarabel.DefaultSolver(
         sp.triu(P, format="csc"), q, sp.csc_matrix(A), b, cones, settings
@@ -191,3 +192,75 @@ def assert_identical(model, other):
 
 def assert_same_function(model, other, X, atol=1e-5):
     assert_allclose(outputs(model, X), outputs(other, X), rtol=0, atol=atol)
+
+
+@dataclass(frozen=True)
+class Plane:
+    """The primal of one linear machine f(x) = ⟨w, x⟩ + b.
+
+    With e = targets - f, it is  penalty + Σ aboveᵢ (eᵢ - ε)₊ᵖ + Σ belowᵢ (-eᵢ - ε)₊ᵖ.  The penalty
+    is on (w, b / constant). A constant of 0 forbids an intercept, and an infinite one frees it.
+    """
+
+    X: np.ndarray
+    targets: np.ndarray
+    above: np.ndarray
+    below: np.ndarray
+    epsilon: float
+    power: int
+    constant: float
+    l1: bool
+
+    @classmethod
+    def of(cls, model, X, y, weights=1.0):
+        """The problem that a regressor, or a classifier of labels 0 and 1, is set."""
+        given = model.get_params()
+        costs = model.C * np.broadcast_to(weights, y.shape)
+        sides = (
+            (2.0 * y - 1, costs * y, costs * (1 - y)) if is_classifier(model) else (y, costs, costs)
+        )
+        constant = given.get("intercept_scaling", np.inf) * given.get("fit_intercept", True)
+        power = 1 + given.get("loss", "").startswith("squared")
+        return cls(
+            X, *sides, given.get("epsilon", 0), power, constant, given.get("penalty") == "l1"
+        )
+
+    def objective(self, model, machine=0):
+        w, b = np.atleast_2d(dense(model.coef_))[machine], np.ravel(model.intercept_)[machine]
+        errors = self.targets - self.X @ w - b
+        above, below = np.maximum([errors - self.epsilon, -errors - self.epsilon], 0) ** self.power
+        w = np.append(w, b and b / self.constant)
+        return (np.abs(w).sum() if self.l1 else w @ w / 2) + self.above @ above + self.below @ below
+
+    def optimum(self):
+        """Clarabel's, over (w, b / constant), the bias of centred rows, the slacks and |w|."""
+        X, (rows, width) = self.X, self.X.shape
+        centre = np.zeros(width) if sp.issparse(X) else X.mean(axis=0)
+        units = np.ones(width) if sp.issparse(X) else np.maximum(X.std(axis=0), 1)
+        Z = sp.csr_array(X if sp.issparse(X) else (X - centre) / units)
+        f = sp.hstack([Z, sp.csr_array((rows, 1)), np.ones((rows, 1))], "csr")
+        costs = np.r_[self.above, self.below]
+        used, costs, sizes = costs > 0, costs[costs > 0], np.r_[1 / units, 1]
+        link = (
+            np.r_[centre / units, self.constant, -1]
+            if self.constant < np.inf
+            else np.zeros(width + 2)
+        )
+        slack, weights = -sp.identity(len(costs)), sp.eye(width + 1, width + 2)
+        bounds = -sp.identity(width + 1)
+        blocks = [
+            [sp.csr_array(link[None] / max(np.abs(link).max(), 1)), None, None],
+            [sp.vstack([-f, f], "csr")[used], slack, None],
+            *([[None, slack, None]] if self.power == 1 else []),
+            *([[weights, None, bounds], [-weights, None, bounds]] if self.l1 else []),
+        ]
+        A = sp.bmat(blocks)
+        b = np.r_[0, (np.r_[-self.targets, self.targets] + self.epsilon)[used]]
+        bends = np.r_[sizes**2 * (not self.l1), 0, 2 * costs * (self.power == 2)]
+        slopes = np.r_[np.zeros(width + 2), costs * (self.power == 1), sizes if self.l1 else []]
+        # Only where there is slack does the objective grow with C, and swamp the tolerances.
+        scale = np.sqrt(costs.mean()) if rows > width else 1.0
+        P = sp.diags(np.pad(bends, (0, len(slopes) - len(bends))) / scale)
+        unit = np.abs(self.targets).mean()  # all the unknowns are solved for in this unit
+        b = np.pad(b, (0, A.shape[0] - len(b))) / unit
+        return scale * unit**2 * minimise_qp(P, slopes / (scale * unit), A, b, 1, tol=1e-10)

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
+from sklearn.base import is_regressor
 
 
 def clusters(rows=90, features=4, classes=2, *, distance=2.0, seed=0):
@@ -57,3 +59,57 @@ every_path = pytest.mark.parametrize(
     ids=["one call", "small blocks", "float32"],
 )
 """Sizes and budgets that reach each way of solving."""
+
+
+def documents(rows, features, words=12, *, seed=0):
+    """Sparse rows of about unit length, and a noisy linear score."""
+    rng = np.random.default_rng(seed)
+    places = (
+        np.arange(rows).repeat(words),
+        rng.integers(features, size=rows * words, dtype=np.int32),
+    )
+    X = sp.csr_matrix(
+        (rng.uniform(size=rows * words) * (3 / words) ** 0.5, places), (rows, features)
+    )
+    return X, X @ rng.normal(size=features) + 0.5 * rng.normal(size=rows)
+
+
+def plane(rows, features, *, seed=0):
+    """Dense rows, and a noisy linear score."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, features))
+    return X, X @ rng.normal(size=features) / features**0.5 + 0.3 + 0.5 * rng.normal(size=rows)
+
+
+def targets_for(model, score):
+    """The score for a regressor, and otherwise its sign as a label."""
+    return score if is_regressor(model) else 1 * (score > 0)
+
+
+def long_indices(X):
+    X = sp.csr_array(X)
+    X.indices, X.indptr = X.indices.astype(np.int64), X.indptr.astype(np.int64)
+    return X
+
+
+def untidy(X):
+    """CSR with columns in reverse order, zeros stored, and each entry split in two halves."""
+    rows, width = X.shape
+    columns = np.tile(np.arange(width)[::-1], 2 * rows)
+    halves = np.tile(X[:, ::-1] / 2, 2).ravel()
+    return sp.csr_matrix((halves, columns, 2 * width * np.arange(rows + 1)), shape=X.shape)
+
+
+STORAGES = {
+    "list": np.ndarray.tolist,
+    "fortran": np.asfortranarray,
+    "strided": lambda X: X.repeat(2, axis=1)[:, ::2],
+    "float32": lambda X: X.astype(np.float32),
+    "int8": lambda X: X.astype(np.int8),
+    "csr_matrix": sp.csr_matrix,
+    "csc_array": sp.csc_array,
+    "coo_array": sp.coo_array,
+    "sparse float32": lambda X: sp.csr_array(X, dtype=np.float32),
+    "long indices": long_indices,
+    "untidy": untidy,
+}

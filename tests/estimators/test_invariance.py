@@ -11,40 +11,11 @@ from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_info
 
 from oracles import assert_identical, assert_same_function, gram, outputs
-from samples import sample_for, thinned
+from samples import STORAGES, sample_for, thinned, untidy
 from widemargin import SVC, SVR
 
 pytestmark = pytest.mark.parametrize("estimator", [SVC, SVR])
 seeds = st.integers(0, 2**16)
-
-
-def long_indices(X):
-    X = sp.csr_array(X)
-    X.indices, X.indptr = X.indices.astype(np.int64), X.indptr.astype(np.int64)
-    return X
-
-
-def untidy(X):
-    """CSR with columns in reverse order, zeros stored, and each entry split in two halves."""
-    rows, width = X.shape
-    columns = np.tile(np.arange(width)[::-1], 2 * rows)
-    halves = np.tile(X[:, ::-1] / 2, 2).ravel()
-    return sp.csr_matrix((halves, columns, 2 * width * np.arange(rows + 1)), shape=X.shape)
-
-
-STORAGES = {
-    "list": np.ndarray.tolist,
-    "fortran": np.asfortranarray,
-    "strided": lambda X: X.repeat(2, axis=1)[:, ::2],
-    "float32": lambda X: X.astype(np.float32),
-    "int8": lambda X: X.astype(np.int8),
-    "csr_matrix": sp.csr_matrix,
-    "csc_array": sp.csc_array,
-    "coo_array": sp.coo_array,
-    "sparse float32": lambda X: sp.csr_array(X, dtype=np.float32),
-    "long indices": long_indices,
-    "untidy": untidy,
-}
 
 
 @pytest.mark.parametrize("storage", STORAGES)

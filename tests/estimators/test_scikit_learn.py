@@ -17,7 +17,19 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from oracles import assert_same_function, dense, gram, machines, outputs
 from samples import clusters, sample_for
-from widemargin import LSSVC, LSSVR, SVC, SVDD, SVR, NuSVC, NuSVR, OneClassSVM, VirtualSVC
+from widemargin import (
+    LSSVC,
+    LSSVR,
+    SVC,
+    SVDD,
+    SVR,
+    LinearSVC,
+    LinearSVR,
+    NuSVC,
+    NuSVR,
+    OneClassSVM,
+    VirtualSVC,
+)
 
 both = pytest.mark.parametrize("estimator", [SVC, SVR])
 every_layout = pytest.mark.parametrize(("estimator", "classes"), [(SVC, 2), (SVC, 4), (SVR, None)])
@@ -50,6 +62,13 @@ def infeasible_checks(estimator):
         LSSVC(),
         LSSVR(),
         VirtualSVC(SVC(), [copy]),
+        SVC(kernel="linear"),
+        SVR(kernel="linear"),
+        LinearSVC(),
+        LinearSVC(loss="hinge"),
+        LinearSVC(penalty="l1"),
+        LinearSVC(multi_class="crammer_singer"),
+        LinearSVR(),
     ],
     expected_failed_checks=infeasible_checks,
 )

@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 from oracles import assert_same_function, gram, outputs
 from samples import clusters, sample_for
-from widemargin import LSSVC, LSSVR, SVC, SVDD, SVR, NuSVC, NuSVR, OneClassSVM
+from widemargin import LSSVC, LSSVR, SVC, SVDD, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 
 every_model = pytest.mark.parametrize(
     "model",
@@ -92,3 +92,32 @@ def test_a_uniform_weight_scales_C(estimator):
     X, y = sample_for(estimator)
     weighted = estimator(C=2, tol=1e-8).fit(X, y, sample_weight=np.full(len(y), 2.5))
     assert_same_function(weighted, estimator(C=5, tol=1e-8).fit(X, y), X)
+
+
+LINEAR_CLASSIFIERS = [
+    LinearSVC(tol=1e-8, class_weight="balanced"),
+    LinearSVC(tol=1e-8, loss="hinge"),
+    LinearSVC(tol=1e-8, penalty="l1"),
+    LinearSVC(tol=1e-8, multi_class="crammer_singer", class_weight="balanced"),
+]
+
+
+@pytest.mark.parametrize("model", [*LINEAR_CLASSIFIERS, LinearSVR(tol=1e-8)], ids=repr)
+def test_a_linear_machines_weights_count_copies_from_zero_up(model):
+    X, y = sample_for(model, 200)
+    copies = np.where(X[:, 0] > 0.5, 4, np.arange(200) % 2)
+    rows = np.where(copies[:, None] > 0, X, 1e15 + X)
+    weighted = clone(model).fit(rows, y, sample_weight=copies)
+    repeated = clone(model).fit(X.repeat(copies, axis=0), y.repeat(copies))
+    assert_same_function(weighted, repeated, X, atol=1e-4)
+
+
+@pytest.mark.parametrize("model", [*LINEAR_CLASSIFIERS, NuSVC(tol=1e-8)], ids=repr)
+@pytest.mark.parametrize(("classes", "dropped"), [(3, 0), (4, 1), (4, 3)])
+def test_a_weightless_class_is_as_if_absent(model, classes, dropped):
+    X, y = clusters(classes=classes)
+    kept = y != dropped
+    weighted = clone(model).fit(X, y, sample_weight=kept.astype(float))
+    assert_array_equal(weighted.classes_, range(classes))
+    assert weighted.decision_function(X).shape == (len(y), classes)
+    assert_array_equal(weighted.predict(X), clone(model).fit(X[kept], y[kept]).predict(X))
