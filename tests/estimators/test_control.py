@@ -178,5 +178,5 @@ def test_verbose_draws_a_bar_that_only_rises_and_changes_no_bit(model, capfd):
 def test_the_bar_moves_during_the_fit(model, monkeypatch):
     shares = []
     monkeypatch.setattr("tqdm.tqdm.update", lambda bar, units: shares.append(units / bar.total))
-    clone(model).set_params(verbose=True, tol=1e-6).fit(*sample_for(model, 2500))
+    clone(model).set_params(verbose=True, tol=1e-6).fit(*sample_for(model, 2500, classes=2))
     assert any(0 < share < 0.3 for share in shares)

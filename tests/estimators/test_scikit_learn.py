@@ -42,6 +42,8 @@ def with_peer(estimator, X, y, **parameters):
 
 
 def infeasible_checks(estimator):
+    if getattr(estimator, "probability", False):
+        return {"check_classifiers_train": "predict follows predict_proba, not decision_function"}
     reason = "its class weights make nu infeasible"
     return {"check_class_weight_classifiers": reason} if isinstance(estimator, NuSVC) else {}
 

@@ -170,18 +170,17 @@ class KernelEstimator(FittedAttributes, Controlled):
 
     def _previous(self, kept: Indices, machines: int) -> csr_array | None:
         """The last fit's coefficients by row number. Any will do, since a start is only a hint."""
-        if (
-            self._last is None
-            or len(self._last.norms) != machines
-            or hasattr(self, "C_")
-            or self._last.approximate
-        ):
+        if self._last is None or len(self._last.norms) != machines or self._last.approximate:
             return None
         expansion, C = self._last.expansion, getattr(self, "C", None)
         table, width = expansion.coefficients, max(expansion.support.max(initial=0), kept[-1]) + 1
         # A ν classifier's coefficients were divided by its margin. A smaller C shrinks all boxes.
         factors = np.where(self._last.widths > 0, self._last.widths, 1)
-        factors = factors * (C / self._fitted_C if C and C < (self._fitted_C or 0) < np.inf else 1)
+        factors = factors * (
+            C / self._fitted_C
+            if POSITIVE.accepts(C) and POSITIVE.accepts(self._fitted_C) and self._fitted_C > C
+            else 1
+        )
         values = table.data * factors.repeat(np.diff(table.indptr))
         return csr_array(
             (values, expansion.support[table.indices], table.indptr), (machines, width)

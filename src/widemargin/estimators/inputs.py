@@ -41,7 +41,7 @@ def check_rows(estimator: Any, X: Any, *, reset: bool) -> Data:
     if _is_plain(X, 2) and not hasattr(estimator, "feature_names_in_"):
         if reset:
             estimator.n_features_in_ = X.shape[1]
-        if X.shape[1] == estimator.n_features_in_:
+        if X.shape[1] == getattr(estimator, "n_features_in_", None):
             return X
     X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=KEPT_DTYPES)
     return canonical(X) if issparse(X) else X

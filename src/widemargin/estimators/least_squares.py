@@ -41,9 +41,10 @@ class _LeastSquares(KernelEstimator):
 
     def _train_batch(self, gram: GramView, batch: Batch, machines: int) -> Machines:
         self.C_ = self.C if POSITIVE.accepts(self.C) else self._choose(gram, batch)
-        duals = self._formulation()(batch.targets, batch.weights)
+        trainer = self._trainer(self._formulation())
+        duals = trainer.formulation(batch.targets, batch.weights)
         found, residuals = solve_least_squares(
-            gram, duals, self._trainer(self._formulation()).watched(batch)
+            gram, duals, trainer.watched(batch), trainer.guess(gram, batch)
         )
         self._residuals = None
         if residuals is not None:

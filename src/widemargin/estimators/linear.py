@@ -22,7 +22,7 @@ from widemargin.gram.table import Table
 from widemargin.machines.fingerprint import digest
 from widemargin.machines.formulations import hinge, squared, tube
 from widemargin.machines.joint import linear_crammer_singer
-from widemargin.runtime.arrays import Data, Indices, Matrix, Vector
+from widemargin.runtime.arrays import Data, Flags, Indices, Matrix, Vector
 from widemargin.runtime.parameters import (
     FLAG,
     NOT_NEGATIVE,
@@ -65,6 +65,15 @@ class LinearEstimator(Controlled):
         tags.input_tags.sparse = True
         return tags
 
+    def _begin(self) -> None:
+        """Check the parameters, and forget the last fit."""
+        check_parameters(self, self._rules)
+        last = self.__dict__.pop("coef_", None), self.__dict__.pop("intercept_", None)
+        self._earlier: tuple[Any, Any] = last if self.warm_start else (None, None)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_")
+
     @property
     def _constant(self) -> float:
         return float(self.intercept_scaling) if self.fit_intercept else 0.0
@@ -103,7 +112,8 @@ class LinearEstimator(Controlled):
         self.duality_gap_ = np.array([machine.gap for machine in found])
         self.n_iter_ = max(machine.steps for machine in found)
         self._last = None
-        if self.warm_start:
+        del self._earlier
+        if self.warm_start and len(found[0].beta):
             table = csr_matrix(np.array([machine.beta for machine in found]))
             self._last = (
                 csr_matrix(
@@ -120,7 +130,7 @@ class LinearEstimator(Controlled):
 
     def _outputs(self, X: Any) -> Matrix:
         if not hasattr(self, "coef_"):
-            check_is_fitted(self, "coef_")
+            check_is_fitted(self)
         product = check_rows(self, X, reset=False) @ self.coef_.T
         return np.asarray((product.toarray() if issparse(product) else product) + self.intercept_)
 
@@ -183,7 +193,7 @@ class LinearSVC(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to rows `X` and labels `y`. A row of weight k counts as k copies of it."""
-        check_parameters(self, self._rules)
+        self._begin()
         if (self.penalty, self.loss, self.multi_class) == ("l1", "hinge", "ovr"):
             raise ParameterError(
                 "Unsupported set of arguments: penalty='l1' needs loss='squared_hinge'."
@@ -213,20 +223,7 @@ class LinearSVC(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         if self.multi_class == "ovr":
             found = self._train(X, kept, len(positives), solve)
         else:
-            with Team(self.n_jobs) as team, self._progress(1) as progress:
-                settings = self._settings(len(kept))
-                most = min(
-                    int(settings.max_steps) * len(kept), Settings.max_steps
-                )  # a step is one row
-                settings = replace(settings, watch=progress.watcher(1), max_steps=most)
-                found = linear_crammer_singer(
-                    X[kept], labels, costs * factors[labels], self._constant**2, settings, team
-                )
-            found = (
-                found
-                if len(classes) > 2
-                else [replace(found[1], weights=2 * found[1].weights, levels=2 * found[1].levels)]
-            )
+            found = self._jointly(X[kept], labels, costs * factors[labels], present)
         self.classes_, self.class_weight_, self._present = classes, factors, present
         self._record(found, kept)
         if not present.all():
@@ -235,11 +232,26 @@ class LinearSVC(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
             self.coef_, self.intercept_ = coef, intercept
         return self
 
+    def _jointly(
+        self, X: Data, labels: Indices, costs: Vector, present: Flags
+    ) -> list[LinearSolution]:
+        columns = [self._last_weights(label, X.shape[1]) for label in present.nonzero()[0]]
+        guess = None if len(present) == 2 or columns[0] is None else np.array(columns).T
+        with Team(self.n_jobs) as team, self._progress(1) as progress:
+            settings = replace(self._settings(len(labels)), watch=progress.watcher(1))
+            found = linear_crammer_singer(X, labels, costs, self._constant, settings, team, guess)
+        if len(present) > 2:
+            return found
+        return [replace(found[1], weights=2 * found[1].weights, levels=2 * found[1].levels)]
+
     def _last_weights(self, positive: int, width: int) -> Vector | None:
-        if not (self.warm_start and isinstance(getattr(self, "coef_", None), np.ndarray)):
+        coef, intercept = self._earlier
+        if not isinstance(coef, np.ndarray):
             return None
-        row = min(positive, len(self.coef_) - 1)
-        guess = np.append(self.coef_[row], self._constant and self.intercept_[row] / self._constant)
+        row = min(positive, len(coef) - 1)
+        guess = np.append(
+            coef[row], self._constant and np.resize(intercept, len(coef))[row] / self._constant
+        )
         return guess if len(guess) == width + 1 else None
 
     def decision_function(self, X: Any) -> Matrix:
@@ -248,8 +260,10 @@ class LinearSVC(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         For more, a score for each class.
         """
         scores = self._outputs(X)
-        if not self._present.all():
-            scores[:, ~self._present] = scores[:, self._present].min(axis=1, keepdims=True) - 1
+        if not (
+            present := getattr(self, "_present", np.ones(1, bool))
+        ).all():  # coef_ may be set by hand
+            scores[:, ~present] = scores[:, present].min(axis=1, keepdims=True) - 1
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -301,7 +315,7 @@ class LinearSVR(RegressorMixin, LinearEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to rows `X` and targets `y`. A row of weight k counts as k copies of it."""
-        check_parameters(self, self._rules)
+        self._begin()
         X = check_rows(self, X, reset=True)
         targets, weights = (
             check_targets(self, y, X.shape[0]),

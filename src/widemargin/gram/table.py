@@ -32,9 +32,9 @@ class Table:
     team: Team
 
     @classmethod
-    def of(cls, X: Data, team: Team) -> Self:
+    def of(cls, X: Data, team: Team, *, centred: bool = True) -> Self:
         """All the rows of `X`."""
-        frame = replace(Frame.for_weights(X), centre=offsets(X))
+        frame = replace(Frame.for_weights(X), centre=offsets(X) * centred)
         rows = frame.rows(X, np.float64, team)
         if not np.isfinite(rows.norms.max() + np.einsum("i,i", frame.centre, frame.centre)):
             raise ValueError("The squares of X overflow float64. Scale the features.")

@@ -4,8 +4,10 @@ from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
+from scipy.sparse import csr_array, hstack, issparse
 
 from widemargin.gram import Gram, GramView
+from widemargin.gram.table import Table
 from widemargin.kernels import Linear
 from widemargin.machines.multiclass import OneVsRest
 from widemargin.machines.training import Batch, Entries, Machines, Trainer, folds_to_refit
@@ -14,14 +16,14 @@ from widemargin.runtime.team import Team
 from widemargin.solvers import Dual, Settings, Solution, Status
 from widemargin.solvers.joint import solve_jointly
 from widemargin.solvers.linear import LinearSolution
+from widemargin.solvers.linear.joint import MOST_WEIGHTS, solve_crammer_singer
 
 
 class Joint(OneVsRest):
     """One function for each class, and the largest wins. Each row's coefficients sum to zero."""
 
     margin: ClassVar[float]
-    anchor: ClassVar[float | None]
-    """0 for no biases, or None for free ones."""
+    biased: ClassVar[bool]
 
     def dual(self, own: Flags, costs: Matrix) -> Dual:
         """The problem, given whether each row is of each class, and a column of costs."""
@@ -43,7 +45,7 @@ class Joint(OneVsRest):
                 * (np.abs(start.sum(axis=1)) <= 1e-9 * np.abs(start).sum(axis=1))[:, None],
             )
         with np.errstate(invalid="ignore"):  # a problem with no solution ends at infinity
-            found = solve_jointly(gram, dual, trainer.watched(batch), self.anchor)
+            found = solve_jointly(gram, dual, trainer.watched(batch), biased=self.biased)
         scores, count = found.product - found.levels, own.shape[1]
         slack = np.where(own, 0, self.margin + scores - scores[own][:, np.newaxis])
 
@@ -81,7 +83,7 @@ class Joint(OneVsRest):
             gram.add_changes(product, np.arange(len(held)), start - found.beta)
             dual = self.dual(own, np.where(held[:, np.newaxis], 0, costs))
             dual = replace(dual, start=start, start_product=product)
-            again = solve_jointly(gram, dual, trainer.refit_settings, self.anchor)
+            again = solve_jointly(gram, dual, trainer.refit_settings, biased=self.biased)
             scores[held] = again.product[held] - again.levels
         return scores
 
@@ -89,7 +91,7 @@ class Joint(OneVsRest):
 class CrammerSinger(Joint):
     """Minimise Σ |wₘ|²/2 + Σ costᵢ · max over rivals m of max(0, 1 + fₘ(xᵢ) - f_own(xᵢ))."""
 
-    margin, anchor = 1.0, 0.0
+    margin, biased = 1.0, False
 
     def dual(self, own: Flags, costs: Matrix) -> Dual:
         return Dual(
@@ -100,7 +102,7 @@ class CrammerSinger(Joint):
 class WestonWatkins(Joint):
     """Minimise Σ |wₘ|²/2 + Σ costᵢ · Σ over rivals m of max(0, 2 + fₘ(xᵢ) - f_own(xᵢ))."""
 
-    margin, anchor = 2.0, None
+    margin, biased = 2.0, True
 
     def dual(self, own: Flags, costs: Matrix) -> Dual:
         return Dual(
@@ -109,16 +111,35 @@ class WestonWatkins(Joint):
 
 
 def linear_crammer_singer(
-    X: Data, labels: Indices, costs: Vector, anchor: float, settings: Settings, team: Team
+    X: Data,
+    labels: Indices,
+    costs: Vector,
+    constant: float,
+    settings: Settings,
+    team: Team,
+    guess: Matrix | None,
 ) -> list[LinearSolution]:
-    """Each class's weights, where the primal also pays b²/(2·anchor) for each intercept b."""
-    own, gram = labels[:, np.newaxis] == np.unique(labels), Gram(Linear(), X, team)
-    dual = CrammerSinger(own.any(axis=0)).dual(own, costs[:, np.newaxis])
-    view = gram.view()
-    found = solve_jointly(view, dual, settings, anchor)
-    rounds = -(-found.steps // len(own))
-    columns = zip(found.beta.T.copy(), found.product.T, found.levels[:, np.newaxis], strict=True)
+    """Each class's weights, with one more feature of value `constant`, as in the `guess`'s last row."""
+    own, width = labels[:, np.newaxis] == np.unique(labels), X.shape[1]
+    X, extra = Table.of(X, team, centred=False).matrix(), np.full((len(own), 1), constant)
+    X = hstack([X, csr_array(extra)], "csr") if issparse(X) else np.hstack([X, extra])
+    if X.shape[1] * own.shape[1] <= MOST_WEIGHTS:
+        W, gap, rounds, status = solve_crammer_singer(X, own, costs, settings, team, guess)
+    else:
+        dual = CrammerSinger(own.any(axis=0)).dual(own, costs[:, np.newaxis])
+        most = min(settings.max_steps * len(own), Settings.max_steps)  # its steps are single rows
+        found = solve_jointly(
+            Gram(Linear(), X, team).view(), dual, replace(settings, max_steps=most), biased=False
+        )
+        W, gap, rounds, status = (
+            X.T @ found.beta,
+            found.gap,
+            -(-found.steps // len(own)),
+            found.status,
+        )
     return [
-        LinearSolution(beta @ X, level, beta, product, found.gap, rounds, found.status)
-        for beta, product, level in columns
+        LinearSolution(
+            w[:width], -constant * w[width:], np.zeros(0), np.zeros(0), gap, rounds, status
+        )
+        for w in W.T
     ]

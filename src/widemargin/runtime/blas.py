@@ -39,7 +39,7 @@ def single_threaded() -> Iterator[None]:
         _holders += 1
         for library in _libraries() if _holders == 1 else ():
             _saved.append(library.num_threads)
-            library.set_num_threads(1)
+            _set(library, 1)
     try:
         yield
     finally:
@@ -49,9 +49,15 @@ def single_threaded() -> Iterator[None]:
                 _restore()
 
 
+def _set(library: Any, threads: int) -> None:
+    library.set_num_threads(threads)
+    # threadpoolctl lets only one thread at a time set OpenBLAS, and ignores the rest in silence.
+    getattr(library, "clear_controlling_thread", lambda: None)()
+
+
 def _restore() -> None:
     for library, threads in zip(_libraries() if _saved else (), _saved, strict=False):
-        library.set_num_threads(threads)
+        _set(library, threads)
     _saved.clear()
 
 

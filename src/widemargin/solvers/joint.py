@@ -36,24 +36,18 @@ MOST_PIVOTED = 1024
 """Variables that the active-set method takes on at once."""
 
 
-def solve_jointly(gram: GramView, dual: Dual, settings: Settings, anchor: float | None) -> Solution:
-    """Minimise a joint dual. The solution's levels are the negated biases.
-
-    Given an `anchor`, the columns' sums are free, and each bias is the anchor times its sum.
-    """
+def solve_jointly(gram: GramView, dual: Dual, settings: Settings, *, biased: bool) -> Solution:
+    """Minimise a joint dual. The solution's levels are the negated biases."""
     n, classes = dual.linear.shape
     # Small boxes allow only small sums, which then need more leverage on the biases.
     stiffness = max(STIFFNESS * np.abs(gram.diagonal).mean(), 4 / -dual.lower.sum()) or 1.0
-    blocks = _RowSolver(
-        n * classes, float(stiffness if anchor is None else anchor), dual, anchor is None
-    )
+    blocks = _RowSolver(n * classes, float(stiffness) * biased, dual)
     return solve(gram, dual, settings, blocks)
 
 
 class _RowSolver(BlockSolver):
-    def __init__(self, variables: int, stiffness: float, dual: Dual, balanced: bool) -> None:
+    def __init__(self, variables: int, stiffness: float, dual: Dual) -> None:
         super().__init__(variables)
-        self._balanced = balanced
         self._stiffness, self._multipliers = stiffness, np.zeros(dual.linear.shape[1])
         self._sums = self._multipliers.copy() if dual.start is None else dual.start.sum(axis=0)
 
@@ -63,7 +57,7 @@ class _RowSolver(BlockSolver):
 
     @property
     def _imbalance(self) -> float:
-        return float(self._stiffness * np.abs(self._sums).max() * self._balanced)
+        return float(self._stiffness * np.abs(self._sums).max())
 
     def slopes(self, v: Variables) -> Slopes:
         """Each row's violation, stated as a slope against a level of 0."""
@@ -74,8 +68,7 @@ class _RowSolver(BlockSolver):
         return Slopes(rise, fall, level, level, max(excess.max(), BALANCE * self._imbalance, 0.0))
 
     def objective(self, v: Variables, linear: Matrix) -> float:
-        penalty = 0 if self._balanced else float(self._biases @ self._sums) / 2
-        return objective_of(_flat(v, v.gradient), linear.ravel()) + penalty
+        return objective_of(_flat(v, v.gradient), linear.ravel())
 
     def evidence(self, v: Variables, slopes: Slopes, ridge: Vector | None) -> tuple[Vector, float]:
         """A row's level is the slope of the variables that its boxes leave unbounded."""
@@ -83,7 +76,7 @@ class _RowSolver(BlockSolver):
         rising = gradient.min(axis=1, where=v.upper == np.inf, initial=np.inf)
         falling = gradient.max(axis=1, where=v.lower == -np.inf, initial=-np.inf)
         gap = duality_gap(_flat(v, gradient), np.where(rising < np.inf, rising, falling), None)
-        return -biases, gap + abs(float(biases @ self._sums)) * self._balanced
+        return -biases, gap + abs(float(biases @ self._sums))
 
     def improve(self, K: Tile, block: Variables, tol: float, max_steps: int, halt: Halt) -> bool:
         """Move the multipliers first, if the rows have caught up with their last move."""
@@ -91,7 +84,7 @@ class _RowSolver(BlockSolver):
         _fill_violations(block.beta, block.gradient, block.lower, block.upper, self._biases, excess)
         if shifted := excess.max() <= self._imbalance > 0:
             self._multipliers = self._biases
-        tol = min(tol, 0.3 * max(self._imbalance, excess.max())) if self._balanced else tol
+        tol = min(tol, 0.3 * max(self._imbalance, excess.max())) if self._stiffness else tol
         before = block.beta.sum(axis=0)
         super().improve(K, block, tol, max_steps, halt)
         self._sums = self._sums + (block.beta.sum(axis=0) - before)

@@ -3,6 +3,7 @@
 All the problems of a stack have one ridge, so they share a factor, or each pass over the kernel.
 """
 
+import time
 from collections.abc import Callable
 
 import numpy as np
@@ -12,6 +13,7 @@ from widemargin.gram import GramView
 from widemargin.gram.table import Table
 from widemargin.runtime.arrays import Matrix, Vector
 from widemargin.runtime.blas import single_threaded
+from widemargin.runtime.team import Team
 from widemargin.solvers.dual import Dual, Settings, Status
 from widemargin.solvers.linear.systems import LARGEST, cholesky
 from widemargin.solvers.stack import Solutions
@@ -19,12 +21,17 @@ from widemargin.solvers.stack import Solutions
 MOST_LANDMARKS = 1000
 """The rank of the preconditioner. It costs that many kernel rows, and its square in arithmetic."""
 
+BLOCK = 256
+
+CUBES_A_SECOND = 2e10
+"""A cautious rate for a direct solve, to tell whether it would end before a deadline."""
+
 PATIENCE = 100
 """Conjugate-gradient steps without a smaller gap, after which rounding is taken to rule."""
 
 
 def solve_least_squares(
-    gram: GramView, duals: Dual, settings: Settings
+    gram: GramView, duals: Dual, settings: Settings, guess: Matrix | None = None
 ) -> tuple[Solutions, Matrix | None]:
     """The solutions, and if the matrix fits in memory, each row's residual when it is left out."""
     gram.refine()
@@ -34,10 +41,12 @@ def solve_least_squares(
     if (table := gram.table) is not None and table.width < min(n, LARGEST):
         (beta, residuals, w), steps = _by_features(table, targets, ridge), 1
         weights = dict(enumerate(w))
-    elif n * n <= gram.spare_values:
+    elif n * n <= gram.spare_values and n**3 / CUBES_A_SECOND < max(
+        settings.deadline - time.monotonic(), 0.05
+    ):
         (beta, residuals), steps = _factorise(gram, targets, ridge), 1
     else:
-        (beta, steps), residuals = _iterate(gram, targets, ridge, settings), None
+        (beta, steps), residuals = _iterate(gram, targets, ridge, settings, guess), None
     product = np.zeros((n, count))
     if table is not None and weights:
         product = np.column_stack([table.times(w) for w in weights.values()])
@@ -116,6 +125,24 @@ def _by_features(table: Table, targets: Matrix, ridge: Vector) -> tuple[Matrix, 
     return errors * costs[:, None], left_out, weights.T.copy()
 
 
+def _invert_factor(A: Matrix, team: Team) -> bool:
+    """Overwrite A = LLᵀ with L⁻¹, unless it is not definite. Small steps keep Ctrl-C answered."""
+    for top in range(0, len(A), BLOCK):
+        rows, earlier = slice(top, top + BLOCK), [slice(j, j + BLOCK) for j in range(0, top, BLOCK)]
+        parts = team.map(lambda j: A[rows, : j.stop] @ A[j, : j.stop].T, earlier[::-1])  # noqa: B023
+        L = np.hstack([A[rows, :0], *parts[::-1]])
+        corner, failed = linalg.lapack.dpotrf(A[rows, rows] - L @ L.T, lower=True)
+        if failed:
+            return False
+        corner, _ = linalg.lapack.dtrtri(corner, lower=True)
+        L = -corner @ L
+        parts = team.map(lambda j: L[:, j.start :] @ A[j.start : top, j], earlier)  # noqa: B023
+        A[rows] = 0
+        A[rows, : rows.stop] = np.hstack([*parts, corner])
+    return True
+
+
+@single_threaded()
 def _factorise(gram: GramView, targets: Matrix, ridge: Vector) -> tuple[Matrix, Matrix]:
     """β, and the left-out residuals βᵢ / (M⁻¹)ᵢᵢ, where M is the system with its constraint."""
     everyone, sides = np.arange(len(ridge)), np.column_stack([targets, np.ones(len(ridge))])
@@ -123,21 +150,18 @@ def _factorise(gram: GramView, targets: Matrix, ridge: Vector) -> tuple[Matrix, 
     def matrix() -> Matrix:
         A = gram.rectangle(everyone, everyone)
         A[everyone, everyone] += ridge
-        return A.T  # the same matrix, in the order that LAPACK works on in place
+        return A
 
-    try:
-        factor = linalg.cholesky(matrix(), lower=True, overwrite_a=True, check_finite=False)
-    except linalg.LinAlgError:
-        factor = None
-    if factor is None:  # an indefinite kernel
-        lu, pivots, _ = linalg.lapack.dgetrf(matrix(), overwrite_a=True)
+    W = matrix()
+    if _invert_factor(W, gram.team):
+        solved, diagonal = W.T @ (W @ sides), np.einsum("ij,ij->j", W, W)
+    else:  # an indefinite kernel
+        del W
+        lu, pivots, _ = linalg.lapack.dgetrf(matrix().T, overwrite_a=True)
         solved = linalg.lu_solve((lu, pivots), sides, check_finite=False)
-        room = 64 * len(ridge)
-        diagonal = linalg.lapack.dgetri(lu, pivots, room, overwrite_lu=True)[0].diagonal()
-    else:
-        solved = linalg.cho_solve((factor, True), sides, check_finite=False)
-        inverse, _ = linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)
-        diagonal = np.einsum("ij,ij->j", inverse, inverse)
+        diagonal = linalg.lapack.dgetri(lu, pivots, 64 * len(ridge), overwrite_lu=True)[
+            0
+        ].diagonal()
     if not np.isfinite(solved).all():
         raise ValueError("The least-squares system is singular in float64. Lower C.")
     return _left_out(solved, diagonal)
@@ -151,17 +175,24 @@ def _left_out(solved: Matrix, diagonal: Vector) -> tuple[Matrix, Matrix]:
         return beta, beta / (diagonal - of_ones**2 / of_ones.sum())[:, None]
 
 
+@single_threaded()
 def _iterate(
-    gram: GramView, targets: Matrix, ridge: Vector, settings: Settings
+    gram: GramView, targets: Matrix, ridge: Vector, settings: Settings, guess: Matrix | None
 ) -> tuple[Matrix, int]:
     """Conjugate gradients within Σβ = 0, for all the columns at once."""
     everyone, precondition = np.arange(len(ridge)), _nystrom(gram, ridge)
     of_ones = precondition(np.ones((len(ridge), 1)))[:, 0]
     beta, direction, misfit = np.zeros(targets.shape), np.zeros(targets.shape), targets.copy()
+    if guess is not None:
+        beta = np.ascontiguousarray(guess.T - guess.mean(axis=1))
+        misfit -= ridge[:, None] * beta
+        gram.add_product(misfit, everyone, everyone, -beta, keep=False)
     energy, steps, best = np.ones(targets.shape[1]), 0, (np.inf, 0)
     while steps < best[1] + PATIENCE:
         intercepts, gaps, violation = _evidence(targets, ridge, beta, misfit)
-        if max(gaps.max(), violation) <= settings.tol or settings.interruption(steps, violation):
+        if max(gaps.max(), violation) <= settings.tol or (
+            steps and settings.interruption(steps, violation)
+        ):
             break
         best = min(best, (gaps.max(), steps))
         left = misfit - intercepts

@@ -5,6 +5,7 @@ stalls, go to the general solver.
 """
 
 import dataclasses
+import time
 from typing import Any
 
 import numpy as np
@@ -93,8 +94,11 @@ def solve_stack(
     out = Solutions(beta, product, levels, gaps, steps, [Status.OPTIMAL] * count, gram.precision)
 
     n = len(gram.rows)
-    if max(n, shape[1]) <= gram.block_limit and (
-        n <= WHOLE or (n * n * gram.cost <= WORTH_STORING * count)
+    in_time = time.monotonic() <= settings.deadline
+    if (
+        in_time
+        and max(n, shape[1]) <= gram.block_limit
+        and (n <= WHOLE or (n * n * gram.cost <= WORTH_STORING * count))
     ):
         _on_stored(gram, stack, out, np.arange(count), settings)
         if gram.precision is np.float32 and len(rough := _rough(gram, stack, out, settings.tol)):
@@ -105,6 +109,7 @@ def solve_stack(
                 gram.subset(members[k]).multiply(out.product[k], out.beta[k])
                 if not np.abs(rounded - out.product[k]).max() < np.ptp(stack.linear[k]) + 1:
                     stack.parents[k] = COLD  # rounding has sent β far astray
+            gaps[rough] = np.nan
             _on_stored(gram, stack, out, rough, settings)
     for k in np.isnan(gaps).nonzero()[0]:
         _on_its_own(gram.subset(members[k]), stack, out, k, settings)
@@ -127,10 +132,10 @@ def _on_stored(
     outcome = Outcome(out.beta, out.product, out.levels, out.gaps, out.steps)
     limits = settings.tol, settings.polish, settings.max_steps
     left = todo
-    while len(left):
+    while len(left) and time.monotonic() <= settings.deadline:
         gram.team.check()
         left = left[solve_stored(K, spare, stack, outcome, left, *limits) :]
-    stack.parents[todo] = GUESS  # whatever comes next goes on from here
+    stack.parents[todo[: len(todo) - len(left)]] = GUESS  # whatever comes next goes on from here
 
 
 def _rough(gram: GramView, stack: Problems, out: Solutions, tol: float) -> Indices:

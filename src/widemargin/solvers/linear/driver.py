@@ -51,6 +51,7 @@ def solve_linear(
     passes, budget, aim = 0.0, min(_passes_to_spend(table, dual), settings.max_steps), target
     while passes < budget:
         point, spent, solved = descend(problem, point, aim, budget - passes)
+        point = problem.dusted(point)
         passes, evidence = passes + spent, problem.evidence(point)
         if status := verdict(evidence, passes):
             return problem.solution(
@@ -59,7 +60,9 @@ def solve_linear(
         if solved:
             aim = tighten(aim, max(evidence.gap, 2 * tol), tol)
 
-    newton, steps = Newton(problem, point, warm=guess is not None), int(passes)
+    if not settings.max_steps:
+        return problem.solution(point, problem.evidence(point), 0, Status.STEP_LIMIT)
+    newton, steps = Newton(problem, point, settings.deadline, warm=guess is not None), int(passes)
     best: tuple[Point, Evidence] | None = None
     while True:
         (point, violation), steps = newton.round(target), steps + 1
@@ -69,7 +72,7 @@ def solve_linear(
             and not settings.interruption(steps, violation)
         ):
             continue  # the evidence would cost two passes, and say no more
-        evidence = problem.evidence(point)
+        evidence = problem.evidence(point := problem.dusted(point))
         status = verdict(evidence, steps) or newton.trouble(evidence)
         if best is None or status is Status.OPTIMAL or evidence.gap < best[1].gap:
             best = point, evidence

@@ -17,6 +17,7 @@ from widemargin.runtime.jit import compiled, dot
 from widemargin.solvers.dual import Settings, Status
 from widemargin.solvers.linear.point import LinearSolution
 from widemargin.solvers.linear.systems import LARGEST, cholesky
+from widemargin.solvers.optimality import EPSILON
 
 FRESH = 100
 """The fewest new features in a working set. Beyond that, it may double at each step."""
@@ -24,7 +25,10 @@ FRESH = 100
 SWEEPS = 200
 """Sweeps of coordinate descent on a model, before exact steps on its support take over."""
 
-PATIENCE = 20
+EASING = 3.0
+"""The factor between the Cs on the way to the one that is wanted."""
+
+PATIENCE = 10
 
 
 @single_threaded()
@@ -44,21 +48,37 @@ def solve_sparse(
         else np.pad(X, ((0, 0), (0, 1)))
     )
     w = np.zeros(len(centre)) if guess is None else guess.copy()
-    steps, record = 0, (np.inf, 0)
+    steps, idle, record, full_costs, ease = 0, 0, np.full(2, np.inf), costs, 1.0
+    if guess is None and 4 * table.width > len(table):
+        # Along a path of growing C, the support stays small enough for the model to have a minimum.
+        ease = min(EASING / max(np.abs(table.sum(2 * costs * signs)).max(), 1), 1)
     while True:
         table.team.check()
-        slack = 1 - signs * (table.times(w[:-1]) + dot(w, centre))
+        costs, slack = ease * full_costs, 1 - signs * (table.times(w[:-1]) + dot(w, centre))
         beta = 2 * costs * signs * np.maximum(slack, 0)
         gradient = -(np.append(table.sum(beta), 0) + beta.sum() * centre)
         excess = np.where(w == 0, np.abs(gradient) - 1, np.abs(gradient + np.sign(w)))
-        primal, gap = _objectives(w, slack, costs, np.abs(gradient).max())
-        record = min(record, (gap, steps))
+        if ease < 1 and (excess.max() < 0.5 or idle > 2):
+            ease, idle, record = min(EASING * ease, 1), 0, np.full(2, np.inf)
+            continue
+        # A column's offset multiplies the rounding in Σβ. That much is charged, and not scaled away.
+        noise = (
+            8
+            * EPSILON
+            * np.abs(centre)
+            * dot(costs, 1.0 * (slack > 0))
+            * (1 + dot(np.abs(w), np.abs(centre)))
+        )
+        primal, gap = _objectives(w, slack, full_costs, (np.abs(gradient) - noise).max() / ease)
+        gap = max(gap, 0) + dot(np.abs(w), noise) / primal
+        idle = 0 if gap < 0.9 * record[0] or primal < (1 - 1e-9) * record[1] else idle + 1
+        record = np.minimum(record, [gap, primal])
         status = (
             Status.OPTIMAL
             if gap <= min(settings.tol, settings.polish)
-            else settings.interruption(steps, gap, gap)
+            else settings.interruption(steps, gap)
         )
-        if not status and steps > record[1] + PATIENCE:
+        if not status and idle > PATIENCE:
             status = Status.OPTIMAL if gap <= settings.tol else Status.PRECISION
         if status:
             return LinearSolution(
@@ -74,9 +94,11 @@ def solve_sparse(
             _minimise_model(H, gradient[chosen], w[chosen], 0.01 * excess.max()) - w[chosen]
         )
         shifts, length = signs * (table.times(step[:-1]) + dot(step, centre)), 1.0
-        while length > 1e-9 and _objectives(w + length * step, slack - length * shifts, costs, 1)[
-            0
-        ] > primal * (1 + 1e-15):
+        now = _objectives(w, slack, costs, 1)[0] * (1 + 1e-15)
+        while (
+            length > 1e-9
+            and _objectives(w + length * step, slack - length * shifts, costs, 1)[0] > now
+        ):
             length /= 2
         w, steps = w + length * step, steps + 1
 

@@ -7,6 +7,7 @@ steps, whatever the columns' scales. The centre then moves to the new β, and th
 
 import copy
 import math
+import time
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -166,7 +167,8 @@ class _Smooth:
 class Newton:
     """Each `round` solves one smooth problem, and moves the centre."""
 
-    def __init__(self, problem: Problem, point: Point, *, warm: bool) -> None:
+    def __init__(self, problem: Problem, point: Point, deadline: float, *, warm: bool) -> None:
+        self._deadline = deadline
         self._problem, dual, table = problem, problem.dual, problem.table
         self._product = (
             table.times(point.theta[: table.width]) if point.theta.any() else 0 * dual.linear
@@ -209,7 +211,9 @@ class Newton:
             ridge,
         )
         sample = Problem(table.take(rows), dual, self._problem.anchor)
-        found, _ = Newton(sample, point._replace(beta=point.beta[rows]), warm=False).round(0.0)
+        found, _ = Newton(
+            sample, point._replace(beta=point.beta[rows]), self._deadline, warm=False
+        ).round(0.0)
         return found._replace(beta=point.beta)
 
     def round(self, tol: float) -> tuple[Point, float]:
@@ -244,6 +248,8 @@ class Newton:
         near, reach = np.empty(len(centre) + 1, np.intp), BAND * self._reach
         for turn in range(min(MOST_STEPS, 2 ** (self._rounds + 2))):
             smooth.table.team.check()
+            if turn and time.monotonic() > self._deadline:
+                break
             step, lift, hope = smooth.direction()
             moved = smooth.beta - centre
             enough = 0.0 if self._exact else INEXACTNESS * self._softness * dot(moved, moved)

@@ -84,6 +84,14 @@ class Problem:
             biases += self.anchor * total + dot(weights, self.table.centre)
         return Point(beta, np.concatenate([weights, biases]), total)
 
+    def dusted(self, point: Point) -> Point:
+        """A coefficient that is off its bound by a rounding would pin a level that is not fixed."""
+        beta, lower, upper = point.beta, self.dual.lower, self.dual.upper
+        if self.anchor is not None:
+            return point
+        dust = np.minimum(1e-10 * np.abs(beta).max(), 1e-7 / np.maximum(self.table.norms, 1e-100))
+        return point._replace(beta=np.where(beta - lower < dust, lower, np.where(upper - beta < dust, upper, beta)))
+
     def evidence(self, point: Point) -> Evidence:
         """The violation and the relative gap, from products that are made afresh."""
         (beta, theta, total), dual, table = point, self.dual, self.table
