@@ -90,7 +90,9 @@ class Problem:
         if self.anchor is not None:
             return point
         dust = np.minimum(1e-10 * np.abs(beta).max(), 1e-7 / np.maximum(self.table.norms, 1e-100))
-        return point._replace(beta=np.where(beta - lower < dust, lower, np.where(upper - beta < dust, upper, beta)))
+        return point._replace(
+            beta=np.where(beta - lower < dust, lower, np.where(upper - beta < dust, upper, beta))
+        )
 
     def evidence(self, point: Point) -> Evidence:
         """The violation and the relative gap, from products that are made afresh."""
