@@ -22,7 +22,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 
 from .datasets import Array, Features
 
-BLOCK_ENTRIES = 2**22  # kernel values held at once: memory against the speed of the product
+BLOCK_ENTRIES = 2**20  # kernel values held at once: memory against the speed of the product
 DENSE_SHARE = 0.01  # above this share of non-zeros, a dense product beats a sparse one
 ROUNDING = 1e-4  # the relative breach of a constraint that float32 arithmetic can explain
 

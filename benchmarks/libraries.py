@@ -32,7 +32,7 @@ class Library:
         own = self.module == "sklearn.svm" or not (
             workload.kernel or workload.estimator in ("OneClassSVM", "LinearSVC")
         )
-        return workload.peers and own
+        return own and (workload.peers is None or self.name in workload.peers)
 
     def using(self, **params: Any) -> Self:
         """This library with further estimator parameters."""

@@ -10,6 +10,7 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
+from joblib.externals.loky import get_reusable_executor
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
 
 from . import machine
@@ -68,7 +69,9 @@ def run(suite: str, name: str, library: str) -> tuple[float, float, float]:
         search = GridSearchCV(model, grid, cv=folds, n_jobs=jobs)
     start = perf_counter()
     search.fit(data.X_train, data.y_train)
-    return perf_counter() - start, search.best_score_, search.score(data.X_test, data.y_test)
+    seconds = perf_counter() - start
+    get_reusable_executor().shutdown()  # or this process would wait for its idle workers
+    return seconds, search.best_score_, search.score(data.X_test, data.y_test)
 
 
 def main() -> None:

@@ -31,16 +31,21 @@ class Workload:
         self.params = params
         self.kernel: str | None = None
         self.plain: dict[str, Any] | None = None
-        self.peers = True
+        self.peers: tuple[str, ...] | None = None
 
     def with_kernel(self, expression: str) -> Self:
         """Give widemargin this kernel object, where peers get the callable among the parameters."""
         self.kernel = expression
         return self
 
-    def against(self, *, peers: bool = True, **plain: Any) -> Self:
+    def beside(self, *peers: str) -> Self:
+        """Run only these peers, since the others lack the feature or would take hours."""
+        self.peers = peers
+        return self
+
+    def against(self, **plain: Any) -> Self:
         """Also time widemargin with these parameters changed, to show what the feature costs."""
-        self.plain, self.peers = plain, peers
+        self.plain = plain
         return self
 
 
@@ -127,9 +132,9 @@ KERNELS = tuple(
 )
 
 JOINT = tuple(
-    Workload(f"{name}-{method}", load, "SVC", C=C, gamma=gamma, multiclass=method).against(
-        multiclass="ovr", peers=False
-    )
+    Workload(f"{name}-{method}", load, "SVC", C=C, gamma=gamma, multiclass=method)
+    .against(multiclass="ovr")
+    .beside()
     for name, load, C, gamma in (
         ("dna", _DNA, 4, 2**-6),
         ("satimage", _SATIMAGE, 4, 2),
@@ -158,6 +163,16 @@ GROWTH = tuple(
     for rows in (100_000, 1_000_000)
 )
 
+LARGE = (
+    *(
+        Workload(
+            f"clusters-{rows}", partial(clusters, rows, 20, noise=0.05), "SVC", gamma=0.05
+        ).beside(*peers)
+        for rows, peers in ((20_000, ["intelex32"]), (200_000, ["intelex32"]), (500_000, []))
+    ),
+    Workload("mnist-all", partial(pixels, "mnist", 60_000), "SVC", C=10, gamma=0.02).beside(),
+)
+
 # These run again with a small cache: one of each shape of problem.
 SMALL_CACHE_WORKLOADS = {
     "a9a",
@@ -180,5 +195,6 @@ SUITES = {
     "joint": JOINT,
     "linear": LINEAR,
     "growth": GROWTH,
+    "large": LARGE,
 }
 WORKLOADS = {workload.name: workload for suite in SUITES.values() for workload in suite}

@@ -13,6 +13,7 @@ from concurrent.futures import CancelledError
 from typing import Any, Self
 
 import numpy as np
+from dask import delayed
 from distributed import Client, get_worker
 
 from widemargin.gram.device import Device
@@ -121,6 +122,11 @@ class Cluster(Device):
         self, build: Builder, work: Callable[[Any, Any], Any], items: Sequence[Any]
     ) -> Iterator[Any]:
         return self.share(build)(work, items)
+
+    def by_block(self, work: Callable[[Any], Any], X: Any) -> list[Any]:
+        blocks = X.rechunk({1: -1}).to_delayed().ravel()[np.array(X.chunks[0]) != 0]
+        there = delayed(work, traverse=False)
+        return list(self.client.compute([there(block) for block in blocks], sync=True))
 
     def prepare(self, kernel: Kernel, X: Data, precision: Precision, team: Team) -> Points:
         return _SharedPoints(

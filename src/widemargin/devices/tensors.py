@@ -41,7 +41,7 @@ class TorchDevice(Device):
         if self.device.type == "cuda" and (self.device.index or 0) >= torch.cuda.device_count():
             raise RuntimeError(
                 f"device={device!r} needs a CUDA card, but PyTorch {torch.__version__} finds "
-                f"{torch.cuda.device_count()}. Check the driver and PyTorch's build, or leave device at None."
+                f"{torch.cuda.device_count()}. Check the driver and the build, or omit device."
             )
         self.tile_values = TILE_VALUES.get(self.device.type, TILE_VALUES["cpu"])
 
@@ -73,7 +73,7 @@ class TorchDevice(Device):
             BUILDER.reset(token)
 
     def _has_true_float32(self) -> bool:
-        """TF32 and autocast are other people's settings. Under them, the work is done in float64."""
+        """TF32 and autocast are not ours to switch off. Under them, the work is in float64."""
         probe = torch.full((128, 128), 1 + 2.0**-15, dtype=torch.float32, device=self.device)
         return bool((probe @ torch.ones_like(probe))[0, 0].item() == 128 + 2.0**-8)
 
@@ -86,7 +86,7 @@ class TorchDevice(Device):
 
 
 def _product(table: torch.Tensor, tile: torch.Tensor) -> torch.Tensor:
-    """table @ tile in float64. Long sums in float32 would lose digits, so they are cut into runs."""
+    """table @ tile in float64. Long float32 sums would lose digits, so they are cut into runs."""
     runs, rest = divmod(len(tile), RUN)
     total = (table[:, len(tile) - rest :] @ tile[len(tile) - rest :]).double()
     if runs and len(table) <= RUN:
@@ -133,7 +133,7 @@ class TorchPoints(Points):
 
         step = UPLOAD_VALUES // width + 1
         team.map(upload, range(0, n, step))
-        self._norms = self._rows[:, width].double().cpu().numpy()
+        self._norms: Vector = self._rows[:, width].double().cpu().numpy()
         far = precision is np.float64 and self._norms.max() > CANCELLING_NORM
         if far and recipe.primitive is Primitive.SQUARE_DISTANCE:
             recipe = dataclasses.replace(recipe, primitive=DIFFERENCES)
@@ -155,7 +155,7 @@ class TorchPoints(Points):
         return np.maximum(np.abs(self.diagonal), self._norms)
 
     def _tiles(self, rows: Indices, other: Self, columns: Indices) -> Any:
-        """Each tile of k(self[rows], other[columns]), with the slice of the columns that it covers."""
+        """Each tile of k(self[rows], other[columns]), after the slice of columns that it covers."""
         recipe, primitive = self._recipe, self._recipe.primitive
         left, columns_there = self._rows[self._device.put(rows)], self._device.put(columns)
         if primitive is Primitive.SQUARE_DISTANCE:  # [-2x, 1, |x|²] · [z, |z|², 1]
@@ -177,9 +177,9 @@ class TorchPoints(Points):
         self, rows: Indices, other: Self, columns: Indices, out: Any, slots: Indices, team: Team
     ) -> None:
         kept = isinstance(out, torch.Tensor)
-        places = self._device.put(slots) if kept else slots
+        places: Any = self._device.put(slots) if kept else slots
         if not kept and np.array_equal(slots, np.arange(len(slots))):
-            places = slice(len(slots))  # type: ignore[assignment]
+            places = slice(len(slots))
         for part, tile in self._tiles(rows, other, columns):
             team.check()
             out[places, part] = tile if kept else tile.cpu().numpy()

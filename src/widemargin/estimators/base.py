@@ -130,10 +130,8 @@ class KernelEstimator(FittedAttributes, Controlled):
             self._progress(len(constants)) as progress,
             open_device(self.device) as device,
         ):
-            gram = Gram(
-                self._kernel_for(X, weights[kept], team), X, team, self.cache_size, device=device
-            )
-            kernel, landmarks = gram.kernel, None
+            kernel, landmarks = self._kernel_for(X, weights[kept], team), None
+            gram = Gram(kernel, X, team, self.cache_size, device=device)
             if self.n_landmarks is not None:
                 landmarks = Landmarks.of(gram, self.n_landmarks)
                 gram = Gram(Linear(), landmarks.features(), team, self.cache_size)
@@ -142,24 +140,24 @@ class KernelEstimator(FittedAttributes, Controlled):
                 batches = train(gram)
             finally:
                 del self._run, self._last
-        fit = Fit.join(
-            gram, batches, constants, kept, np.arange(len(kept)) if order is None else order
-        )
+        order = np.arange(len(kept)) if order is None else order
+        fit = Fit.join(gram, batches, constants, kept, order)
         fit = landmarks.restore(fit, kept) if landmarks else fit
-        if fit.status is Status.UNBOUNDED and not gram.definite:
-            raise ValueError(
-                f"{gram.kernel!r} is not positive definite on these data, so this problem has no "
-                "minimum. Use a Mercer kernel, or a finite C with a loss that is not squared."
-            )
         if fit.status is Status.UNBOUNDED:
-            raise ValueError(f"{type(self).__name__}(C=inf) has no solution: {self._infeasible}")
+            raise ValueError(self._why_unbounded(gram))
         summary = f"{len(fit.expansion.support)} support vectors, {fit.steps.sum()} steps"
         self._report(fit.status, fit.gaps.max(), summary)
         self._fitted_C = getattr(self, "C", None)
+        if self._unshifts and isinstance(kernel, Shifted):
+            return replace(fit, expansion=fit.expansion.unshifted())
+        return fit
+
+    def _why_unbounded(self, gram: Gram) -> str:
+        if gram.definite:
+            return f"{type(self).__name__}(C=inf) has no solution: {self._infeasible}"
         return (
-            replace(fit, expansion=fit.expansion.unshifted())
-            if self._unshifts and isinstance(kernel, Shifted)
-            else fit
+            f"{gram.kernel!r} is not positive definite on these data, so this problem has no "
+            "minimum. Use a Mercer kernel, or a finite C with a loss that is not squared."
         )
 
     def _kernel_for(self, X: Data, weights: Vector, team: Team) -> Kernel:
@@ -172,24 +170,14 @@ class KernelEstimator(FittedAttributes, Controlled):
         """The last fit's coefficients by row number. Any will do, since a start is only a hint."""
         if self._last is None or len(self._last.norms) != machines or self._last.approximate:
             return None
-        expansion, C = self._last.expansion, getattr(self, "C", None)
-        table, width = expansion.coefficients, max(expansion.support.max(initial=0), kept[-1]) + 1
-        # A ν classifier's coefficients were divided by its margin. A smaller C shrinks all boxes.
-        factors = np.where(self._last.widths > 0, self._last.widths, 1)
-        factors = factors * (
-            C / self._fitted_C
-            if POSITIVE.accepts(C) and POSITIVE.accepts(self._fitted_C) and self._fitted_C > C
-            else 1
-        )
-        values = table.data * factors.repeat(np.diff(table.indptr))
-        return csr_array(
-            (values, expansion.support[table.indices], table.indptr), (machines, width)
-        )[:, kept]
+        old: Any = self._fitted_C
+        new: Any = getattr(self, "C", None)
+        shrunk = POSITIVE.accepts(old) and POSITIVE.accepts(new) and new < old
+        return self._last.multipliers(kept) * (new / old if shrunk else 1)
 
     def _trainer(self, formulation: Formulation, folds: Indices | None = None) -> Trainer:
-        return Trainer(
-            formulation, self._run.settings, folds, self._run.previous, self._run.progress
-        )
+        _, settings, previous, progress = self._run
+        return Trainer(formulation, settings, folds, previous, progress)
 
     def _machine_outputs(self, X: Any) -> Matrix:
         """A line of outputs for each machine."""
@@ -198,21 +186,9 @@ class KernelEstimator(FittedAttributes, Controlled):
     def _evaluate(self, X: Any, finish: Callable[[Matrix], NDArray[Any]]) -> Any:
         expansion = self._fitted.expansion
         with Team(self.n_jobs) as team, open_device(self.device) as device:
-            if device.remote and hasattr(X, "to_delayed"):
-                return np.concatenate(
-                    [finish(values) for values in self._outputs_by_block(X, device)]
-                )
-            return expansion.evaluate(
-                check_examples(self, expansion.kernel, X, reset=False), team, finish, device
-            )
-
-    def _outputs_by_block(self, X: Any, cluster: Any) -> list[Matrix]:
-        """The machines' outputs on each block of a Dask array, computed where the block is."""
-        from dask import delayed
-
-        model = delayed(copy.copy(self).set_params(device=None, n_jobs=1), traverse=False)
-        blocks = X.rechunk({1: -1}).to_delayed().ravel()[np.array(X.chunks[0]) != 0]
-        found = cluster.client.compute(
-            [delayed(type(self)._machine_outputs)(model, block) for block in blocks], sync=True
-        )
-        return [np.ascontiguousarray(values) for values in found]
+            if device.remote and hasattr(X, "to_delayed"):  # a Dask array
+                local = copy.copy(self).set_params(device=None, n_jobs=1)
+                blocks = device.by_block(local._machine_outputs, X)
+                return np.concatenate([finish(np.ascontiguousarray(values)) for values in blocks])
+            X = check_examples(self, expansion.kernel, X, reset=False)
+            return expansion.evaluate(X, team, finish, device)

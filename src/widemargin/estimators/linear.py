@@ -81,10 +81,8 @@ class LinearEstimator(Controlled):
     def _solve(self, table: Table, dual: Dual, settings: Settings, machine: int) -> LinearSolution:
         guess, last = None, getattr(self, "_last", None)
         if self.warm_start and last and machine < last[0].shape[0]:
-            known = last[0][[machine]].toarray()[0, : table.members[-1] + 1] * min(
-                self.C / last[1], 1
-            )
-            guess = np.pad(known, (0, table.members[-1] + 1 - len(known)))[table.members]
+            known = last[0][[machine]].toarray()[0] * min(self.C / last[1], 1)
+            guess = np.pad(known, (0, table.members[-1] + 1))[table.members]
         return solve_linear(table, dual, settings, self._constant**2, guess)
 
     def _train(
@@ -235,7 +233,9 @@ class LinearSVC(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
     def _jointly(
         self, X: Data, labels: Indices, costs: Vector, present: Flags
     ) -> list[LinearSolution]:
-        columns = [self._last_weights(label, X.shape[1]) for label in present.nonzero()[0]]
+        columns = [
+            self._last_weights(label, X.shape[1]) for label in np.flatnonzero(present).tolist()
+        ]
         guess = None if len(present) == 2 or columns[0] is None else np.array(columns).T
         with Team(self.n_jobs) as team, self._progress(1) as progress:
             settings = replace(self._settings(len(labels)), watch=progress.watcher(1))
@@ -260,9 +260,8 @@ class LinearSVC(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
         For more, a score for each class.
         """
         scores = self._outputs(X)
-        if not (
-            present := getattr(self, "_present", np.ones(1, bool))
-        ).all():  # coef_ may be set by hand
+        present = getattr(self, "_present", np.ones(1, bool))  # coef_ may have been set by hand
+        if not present.all():
             scores[:, ~present] = scores[:, present].min(axis=1, keepdims=True) - 1
         return scores[:, 0] if scores.shape[1] == 1 else scores
 

@@ -38,5 +38,9 @@ class Device:
     def farm(
         self, build: Callable[[Team], Any], work: Callable[[Any, Any], Any], items: Sequence[Any]
     ) -> Iterator[Any]:
-        """`work(state, item)` for each item, where each worker makes its `state` once, by `build`."""
+        """`work(state, item)` for each item. Each worker makes its `state` once, by `build`."""
+        raise NotImplementedError
+
+    def by_block(self, work: Callable[[Any], Any], X: Any) -> list[Any]:
+        """`work` on each block of rows of a Dask array, done where the block is."""
         raise NotImplementedError

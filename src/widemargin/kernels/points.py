@@ -91,7 +91,7 @@ class Points(ABC):
     def copy_kept(
         self, kept: Any, slots: Indices, columns: Indices, out: Tile, team: Team
     ) -> Indices:
-        """out[r] = kept[slots[r], columns] where the slot is not -1. Return the rows left to fill."""
+        """out[r] = kept[slots[r], columns], unless the slot is -1. Return the rows left over."""
         held = (slots >= 0).nonzero()[0]
         copy_stored(kept, slots[held], columns, out, held, team)
         return (slots < 0).nonzero()[0]

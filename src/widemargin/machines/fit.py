@@ -37,6 +37,16 @@ class Fit:
     approximate: bool = False
     """Whether the expansion is in landmarks, and not in true support vectors."""
 
+    def multipliers(self, rows: Indices) -> csr_array:
+        """Each machine's dual coefficients on some of the caller's rows, as its solver had them."""
+        table, support = self.expansion.coefficients, self.expansion.support
+        # A ν classifier's coefficients were divided by its margin.
+        values = table.data * np.where(self.widths > 0, self.widths, 1).repeat(
+            np.diff(table.indptr)
+        )
+        shape = len(self.norms), max(support.max(initial=0), rows.max()) + 1
+        return csr_array((values, support[table.indices], table.indptr), shape)[:, rows]
+
     @classmethod
     def join(
         cls,

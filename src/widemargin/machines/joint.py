@@ -9,8 +9,9 @@ from scipy.sparse import csr_array, hstack, issparse
 from widemargin.gram import Gram, GramView
 from widemargin.gram.table import Table
 from widemargin.kernels import Linear
+from widemargin.machines.held_out import folds_to_refit, loosened
 from widemargin.machines.multiclass import OneVsRest
-from widemargin.machines.training import Batch, Entries, Machines, Trainer, folds_to_refit
+from widemargin.machines.training import Batch, Entries, Machines, Trainer
 from widemargin.runtime.arrays import Data, Flags, Indices, Matrix, Vector
 from widemargin.runtime.team import Team
 from widemargin.solvers import Dual, Settings, Solution, Status
@@ -83,7 +84,7 @@ class Joint(OneVsRest):
             gram.add_changes(product, np.arange(len(held)), start - found.beta)
             dual = self.dual(own, np.where(held[:, np.newaxis], 0, costs))
             dual = replace(dual, start=start, start_product=product)
-            again = solve_jointly(gram, dual, trainer.refit_settings, biased=self.biased)
+            again = solve_jointly(gram, dual, loosened(trainer.settings), biased=self.biased)
             scores[held] = again.product[held] - again.levels
         return scores
 
@@ -119,7 +120,7 @@ def linear_crammer_singer(
     team: Team,
     guess: Matrix | None,
 ) -> list[LinearSolution]:
-    """Each class's weights, with one more feature of value `constant`, as in the `guess`'s last row."""
+    """Each class's weights, with one more feature of value `constant`: the `guess`'s last row."""
     own, width = labels[:, np.newaxis] == np.unique(labels), X.shape[1]
     X, extra = Table.of(X, team, centred=False).matrix(), np.full((len(own), 1), constant)
     X = hstack([X, csr_array(extra)], "csr") if issparse(X) else np.hstack([X, extra])

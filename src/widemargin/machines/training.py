@@ -8,22 +8,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from widemargin.gram import GramView
+from widemargin.machines.held_out import held_out_outputs
 from widemargin.runtime.arrays import Flags, Indices, Matrix, Precision, Vector
 from widemargin.runtime.progress import Progress
 from widemargin.solvers import Dual, Settings, Solutions, Status, solve_stack
 
 Formulation = Callable[[Matrix, Matrix], Dual]
 """States the duals for a batch's targets and weights."""
-
-ON_MARGIN = 0.01
-NEAR = 0.5
-"""Rows that clear the margin by this share of the usual amount take no part in refits."""
-
-REFIT_TOLERANCE = 30
-"""How much less exact a refit may be. It only supplies the data for a sigmoid."""
-
-ENOUGH_HELD_OUT = 2000
-"""Support vectors, held out, that settle a sigmoid. Further folds are not refitted."""
 
 
 class Batch(NamedTuple):
@@ -168,7 +159,15 @@ class Trainer:
         machines = Machines.read(gram, batch, duals, found)
         if self.folds is None or Status.UNBOUNDED in found.status:
             return machines
-        return replace(machines, held_out=self._held_out(gram, machines, duals, found, self.folds))
+        scale = _scale(duals, found)[0][
+            :, np.newaxis
+        ]  # a ν machine is refitted at its equivalent C
+        hinges = Dual(-batch.targets, duals.lower * scale, duals.upper * scale, ridge=duals.ridge)
+        solved = found.beta * scale, found.product * scale, machines.intercepts
+        outputs = held_out_outputs(
+            gram, members, batch.weights, hinges, solved, self.folds, self.settings
+        )
+        return replace(machines, held_out=outputs)
 
     def functions(
         self,
@@ -196,56 +195,3 @@ class Trainer:
             status,
             found.precision,
         )
-
-    @property
-    def refit_settings(self) -> Settings:
-        """The settings for folds."""
-        tol = min(REFIT_TOLERANCE * self.settings.tol, max(self.settings.tol, 0.1))
-        return replace(self.settings, tol=tol)
-
-    def _held_out(
-        self, gram: GramView, machines: Machines, duals: Dual, found: Solutions, folds: Indices
-    ) -> Matrix:
-        """Refit two-class machines without each fold in turn, from their full solutions.
-
-        A row far from the margin keeps its own output, which leaving it out would not change.
-        """
-        _, members, signs, weights = machines.batch
-        scale, intercepts = _scale(duals, found)[0][:, None], machines.intercepts[:, None]
-        outputs = found.product * scale + intercepts
-        clear = signs * outputs - 1
-        idle = weights * (clear > ON_MARGIN)
-        usual = (clear * idle).sum(axis=1) / np.maximum(idle.sum(axis=1), np.finfo(float).tiny)
-        near = ((clear < ON_MARGIN + NEAR * np.minimum(usual, 1)[:, None]) | (found.beta != 0)) & (
-            weights > 0
-        )
-        # Each machine's near rows go to the front. A ν machine is refitted at its equivalent C.
-        order = np.argsort(~near, axis=1, kind="stable")[:, : near.sum(axis=1).max()]
-        folds, count = (
-            folds[gram.rows[members]],
-            folds_to_refit(folds, np.count_nonzero(found.beta, 1).max()),
-        )
-        outputs[folds >= count] = np.nan
-        machine, fold = np.divmod(np.arange(len(members) * count), count)
-        at = machine[:, None], order[machine]
-        held, playing = near[at] & (folds[at] == fold[:, None]), near[at]
-        sides = [(playing & ~held & (signs[at] == sign)).any(axis=1) for sign in (1, -1)]
-        held &= (sides[0] & sides[1])[:, None]  # a fold that holds a whole class cannot be left out
-        lower, upper = (np.where(held, 0, (box * scale)[at]) for box in (duals.lower, duals.upper))
-        refits = Dual(
-            -signs[at], lower, upper, ridge=None if duals.ridge is None else duals.ridge[at]
-        )
-        places = np.where(playing, members[at], -1)
-        if len(members) == 1:
-            gram, places = gram.subset(places[0]), np.indices(places.shape)[1]
-        guess = (found.beta * scale)[at], (found.product * scale)[at]
-        again = solve_stack(gram, places, refits, self.refit_settings, guess)
-        k, place = held.nonzero()
-        outputs[machine[k], at[1][k, place]] = again.product[k, place] - again.levels[k, 0]
-        return outputs
-
-
-def folds_to_refit(folds: Indices, support: int) -> int:
-    """How many of the folds it takes to hold out enough of the `support` vectors."""
-    count = int(folds.max()) + 1
-    return min(count, -(-ENOUGH_HELD_OUT * count // max(support, 1)))

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from widemargin.selection.trials import Params, Result, Trials
+from widemargin.selection.results import Params, Result, best_of
+from widemargin.selection.trials import Trials
 
 C_RANGE, GAMMA_RANGE, EPSILON_RANGE = (2.0**-11, 2.0**16), (2.0**-12, 2.0**12), (2.0**-6, 2.0**4)
 """How far from its unit each setting may go."""
@@ -40,32 +41,27 @@ class Axis:
         return [value * factor for factor in factors if low <= value * factor / self.unit <= high]
 
 
-def _best(results: Sequence[Result]) -> Result:
-    return max(results, key=lambda result: result.merit)
-
-
 @dataclass(frozen=True)
 class Explorer:
-    """Finds good values on `C` and the `others`, for each choice of the `fixed` parameters."""
+    """Finds good values on `C` and the `others`."""
 
     C: Axis
     others: Sequence[Axis]
-    fixed: Params
     tick: Callable[[], object]
 
     def _run(self, trials: Trials, params: Params, Cs: Sequence[float]) -> list[Result]:
-        results = trials.run({key: value for key, value in params.items() if key != "C"}, Cs)
+        results = trials.run(params, Cs)
         self.tick()
         return results
 
-    def walk(self, trials: Trials) -> Result:
+    def walk(self, trials: Trials, fixed: Params) -> Result:
         """Follow each of the other axes in turn, with a ladder of Cs at each step."""
         start = {axis.name: axis.given[0] if axis.given else axis.unit for axis in self.others}
-        best = self._ladder(trials, self.fixed | start, 2 * self.C.unit, None)
+        best = self._ladder(trials, fixed | start, 2 * self.C.unit, None)
         for axis in self.others:
             origin = best
             for value in axis.given or ():
-                best = _best(
+                best = best_of(
                     [
                         best,
                         self._ladder(
@@ -85,7 +81,7 @@ class Explorer:
                         if gain > WORTHWHILE * best.error
                         else misses + 1 + (gain < -best.error or axis.name == "epsilon")
                     )
-                    best = _best([best, last])
+                    best = best_of([best, last])
         return best
 
     def _ladder(
@@ -95,7 +91,7 @@ class Explorer:
         factors = [1 / 16, 1 / 4, 1] if rival else [1 / 16, 1 / 4, 1, 4]
         rungs = self._run(trials, params, self.C.around(centre, factors) or [centre])
         while self.C.given is None:
-            best, means = _best(rungs), np.array([rung.mean for rung in rungs])
+            best, means = best_of(rungs), np.array([rung.mean for rung in rungs])
             gain = means[-1] - means[:-1].max(initial=-np.inf)
             behind = rival.mean - means[-1] - HOPELESS * rival.error if rival else 0.0
             rising = gain > max(WORTHWHILE * best.error, behind / 4)
@@ -112,30 +108,21 @@ class Explorer:
                 rungs = self._run(trials, params, below) + rungs
             else:
                 break
-        return _best(rungs)
+        return best_of(rungs)
 
     def climb(self, trials: Trials, start: Params) -> None:
         """Try the neighbours at half and at double, and move while that gains."""
-        best = _best(self._run(trials, start, self.C.around(start["C"], [1 / 2, 1, 2])))
+        first = self._run(trials, start, self.C.around(start["C"], [1 / 2, 1, 2]))
+        best = next(result for result in first if result.params["C"] == start["C"])
         for _ in range(MOST_CLIMBS):
-            origin = best
-            for axis in (
-                axis for axis in self.others if axis.given is None and axis.name != "epsilon"
-            ):
-                for value in axis.around(origin.params[axis.name], [1 / 2, 2]):
-                    Cs = self.C.around(
-                        origin.params["C"],
-                        [1 / 2, 1] if value > origin.params[axis.name] else [1, 2],
-                    )
-                    best = _best([best, *self._run(trials, origin.params | {axis.name: value}, Cs)])
-            if (
-                best.mean - origin.mean <= WORTHWHILE * origin.error
-                and origin.params["C"] == start["C"]
-            ):
-                return
-            start = best.params
-            best = _best(
-                [best, *self._run(trials, start, self.C.around(start["C"], [1 / 2, 1, 2]))]
-            )
+            origin, C = best, best.params["C"]
+            found = self._run(trials, origin.params, self.C.around(C, [1 / 2, 1, 2]))
+            for axis in (a for a in self.others if a.given is None and a.name != "epsilon"):
+                for factor, Cs in (1 / 2, [1, 2]), (2, [1 / 2, 1]):
+                    for value in axis.around(origin.params[axis.name], [factor]):
+                        found += self._run(
+                            trials, origin.params | {axis.name: value}, self.C.around(C, Cs)
+                        )
+            best = best_of(found)
             if best.mean - origin.mean <= WORTHWHILE * origin.error:
                 return

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from widemargin.gram import Gram, GramView
-from widemargin.machines.multiclass import OneVsOne, Scheme
+from widemargin.machines.multiclass import Batches, OneVsOne, Scheme
 from widemargin.machines.training import Batch, Functions, Trainer
 from widemargin.runtime.arrays import Indices, Matrix, Vector
 from widemargin.solvers import Status
 from widemargin.tiles.sweep import Weights
 
-ONE_TASK = 700
+ONE_TASK = 300
 """Up to this many rows, the folds of a single machine are not worth a thread each."""
 
 
@@ -25,7 +25,7 @@ class Folds:
     tests: Sequence[Indices]
 
 
-def held_out_outputs(
+def fold_outputs(
     gram: Gram, scheme: Scheme | None, targets: Any, folds: Folds, Cs: Vector, trainer: Trainer
 ) -> tuple[list[Matrix], set[Status]]:
     """For each fold, outputs[C, machine, test row], and how the solves ended.
@@ -58,12 +58,9 @@ def held_out_outputs(
             rows = np.broadcast_to(view.rows[batch.members][:, None], table.shape)[used]
             terms[fold].append((lines.ravel(), used.sum(axis=2).ravel(), table[used], rows))
 
-    subsets, batch_of = (
-        ([np.arange(n)], lambda _: Batch.on_all_rows(targets, np.ones(n)))
-        if scheme is None
-        else scheme.batches(targets, np.ones(n))
-    )
-    apart = len(subsets) < 2 * count and max(map(len, subsets)) > ONE_TASK
+    alone: Batches = [np.arange(n)], lambda _: Batch.on_all_rows(targets, np.ones(n))
+    subsets, batch_of = alone if scheme is None else scheme.batches(targets, np.ones(n))
+    apart = len(subsets) < count and n > ONE_TASK
     tasks = [
         (k, part)
         for k in range(len(subsets))
@@ -72,7 +69,7 @@ def held_out_outputs(
     gram.map(
         lambda t, view: solve(view, batch_of(tasks[t][0]), tasks[t][1]),
         [subsets[k] for k, _ in tasks],
-        apart=n > ONE_TASK / 2,
+        apart=n > ONE_TASK,
     )
 
     # A pair's machine also votes on the other classes' rows, which were not in its problem.
@@ -92,7 +89,7 @@ def held_out_outputs(
 def _along_paths(
     view: GramView, batch: Batch, weights: Matrix, Cs: Vector, trainer: Trainer
 ) -> Functions:
-    """Solve by machine, fold and C. Each C starts from the last, and each fold's first from the last's."""
+    """Solve by machine, fold and C. Each C starts from the last, or from the last fold's first."""
     steps, repeats = len(Cs), len(weights) * len(Cs)
     costs = weights[:, batch.members].transpose(1, 0, 2) * batch.weights[:, None]
     costs = (costs[:, :, None] * Cs[:, None]).reshape(-1, batch.members.shape[1])

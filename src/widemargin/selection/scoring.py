@@ -74,7 +74,7 @@ class Scorer:
         targets: Any,
         weights: Vector | None,
     ) -> Vector:
-        """The score of each of outputs[k, machine, row]. The usual ones skip scikit-learn's checks."""
+        """The score of each outputs[k, machine, row]. Usual ones skip scikit-learn's checks."""
         blank = np.empty((len(targets), 0))
         if scheme is None:
             spread = np.average(

@@ -1,239 +1,173 @@
-"""Cross-validated scores for settings, a ladder of Cs at a time, and the record of them all."""
+"""Cross-validated scores for settings, a ladder of Cs at a time."""
 
 import copy
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
-from sklearn.base import is_classifier
 
-from widemargin.estimators.inputs import check_classes, check_targets, check_weights
+from widemargin.estimators.inputs import check_classes, check_weights
 from widemargin.gram import Gram
 from widemargin.gram.device import Device
 from widemargin.kernels.stored import Store
 from widemargin.machines.joint import Joint
 from widemargin.machines.multiclass import Binary, Scheme
 from widemargin.machines.training import Trainer
-from widemargin.runtime.arrays import Data, Indices, Matrix, Vector
+from widemargin.runtime.arrays import Flags, Matrix, Vector
 from widemargin.runtime.memory import MEGABYTE
 from widemargin.runtime.parameters import check_parameters
 from widemargin.runtime.team import Team
-from widemargin.selection.folds import Folds, held_out_outputs
-from widemargin.selection.scoring import Scorer
+from widemargin.selection.folds import Folds, fold_outputs
+from widemargin.selection.results import Params, Result
+from widemargin.selection.task import Task
 from widemargin.solvers import Status
 
 STORED_SHARE = 0.8
 """The share of the memory budget that whole matrices may take."""
 
-Params = dict[str, Any]
-Split = tuple[Indices, Indices]
-
 
 class OutOfTimeError(Exception):
-    """The deadline has passed."""
-
-
-@dataclass(frozen=True)
-class Result:
-    """One setting's score on each fold."""
-
-    params: Params
-    scores: Vector
-    seconds: float
-    """For each fit. A ladder's time is shared evenly among its fits."""
-
-    @property
-    def mean(self) -> float:
-        """The mean score, or -∞ if there is none."""
-        return float(np.nan_to_num(self.scores.mean(), nan=-np.inf, neginf=-np.inf))
-
-    @property
-    def error(self) -> float:
-        """The standard error of the mean."""
-        return float(self.scores.std() / np.sqrt(max(len(self.scores) - 1, 1)))
-
-    @property
-    def merit(self) -> tuple[float, ...]:
-        """Greater is better. Ties go to the smaller C, the smaller gamma and the wider tube."""
-        gamma = (
-            np.mean(self.params.get("gamma", self.params.get("kernel__gamma", 0.0)) or 0.0)
-            if not isinstance(self.params.get("gamma"), str)
-            else 0.0
-        )
-        return (
-            float(f"{self.mean:.12g}"),
-            -self.params["C"],
-            -float(gamma),
-            self.params.get("epsilon", 0.0),
-        )
+    """The deadline has passed, and there is a result to fall back on."""
 
 
 class Trials:
-    """`model` on some data and splits. `run` scores settings, and `results` remembers them."""
+    """`run` scores settings for a task. `results` has them all, and `endings` how solves ended."""
 
-    def __init__(
-        self,
-        model: Any,
-        X: Data,
-        y: Any,
-        weights: Vector | None,
-        splits: Sequence[Split],
-        scorer: Scorer,
-        team: Team,
-        deadline: float,
-        device: Device | None = None,
-    ) -> None:
-        self.model, self._scorer, self._team, self._deadline = model, scorer, team, deadline
-        self._device = device
+    def __init__(self, task: Task, deadline: float, device: Device, team: Team) -> None:
+        self.task, self._deadline, self._device, self._team = task, deadline, device, team
         self.results: list[Result] = []
         self.endings: set[Status] = set()
-        self._weighted, n = weights is not None, X.shape[0]
-        self._classes, order = None, np.arange(n)
-        if is_classifier(model):
-            self._classes, targets, *_ = check_classes(model, y, weights, n)
-            order = targets.argsort(kind="stable")
-        else:
-            targets = check_targets(model, y, n)  # type: ignore[assignment]
-        self.X = X if self._classes is None else self._take(X, order, order)
-        self.targets: Any = targets[order]
-        self.weights = check_weights(weights, n)[order]
-        places = order.argsort()
-        self._splits = [(places[train], places[test]) for train, test in splits]
-        self._schemes: list[Any] = [None] * len(splits)
-        table = np.array(
-            [np.bincount(train, minlength=n) * self.weights for train, _ in self._splits]
+        n = len(task.targets)
+        self._weights = check_weights(task.weights, n)
+        table = (
+            np.array([np.bincount(train, minlength=n) for train, _ in task.splits]) * self._weights
         )
-        if not all(len(test) for _, test in splits) or not table.any(axis=1).all():
+        if not (table.any(axis=1).all() and all(len(test) for _, test in task.splits)):
             raise ValueError("Every fold needs training rows with weight, and test rows.")
-        for fold in range(len(table) if self._classes is not None else 0):
-            table[fold] = self._weigh_classes(fold, table[fold])
-        self._folds = Folds(table, [test for _, test in self._splits])
-        self._budget = (device or Device()).budget(model.cache_size, need=64 * n * n)
-        self._store = Store(self.X, int(STORED_SHARE * self._budget))
+        self._schemes = [self._weigh_classes(fold, weights) for fold, weights in enumerate(table)]
+        self._folds = Folds(table, [test for _, test in task.splits])
+        self._budget = device.budget(task.model.cache_size, need=64 * n * n)
+        self._store = Store(task.X, int(STORED_SHARE * self._budget))
         self._gram: Gram | None = None
 
-    def _take(self, X: Data, rows: Indices, columns: Indices) -> Data:
-        return X[np.ix_(rows, columns)] if self.model._precomputed else X[rows]
-
-    def _weigh_classes(self, fold: int, weights: Vector) -> Vector:
+    def _weigh_classes(self, fold: int, weights: Vector) -> Scheme | None:
+        """Apply `class_weight` to a fold's weights, in place, and return how its machines vote."""
+        task = self.task
+        if task.classes is None:
+            return None
         try:
-            found = check_classes(
-                self.model, np.asarray(self._classes)[self.targets], weights, len(weights)
-            )
+            found = check_classes(task.model, task.y, weights, len(weights))
         except ValueError as error:
             raise ValueError(f"Fold {fold} cannot be fitted. {error}") from None
-        self._schemes[fold] = self._scheme(found.present)
-        return np.asarray(weights * found.factors[self.targets])
+        weights *= found.factors[task.targets]
+        return self._scheme(found.present)
 
-    def _scheme(self, present: Any) -> Scheme:
-        kind: type[Scheme] = Binary if len(present) == 2 else self.model._many_classes
+    def _scheme(self, present: Flags) -> Scheme:
+        kind: type[Scheme] = Binary if len(present) == 2 else self.task.model._many_classes
         return kind(present)
 
-    @property
-    def best(self) -> Result:
-        """The best result so far."""
-        return max(self.results, key=lambda result: result.merit)
+    def _check_time(self) -> None:
+        if self.results and time.monotonic() > self._deadline:
+            raise OutOfTimeError
 
     def run(self, params: Params, Cs: Sequence[float]) -> list[Result]:
         """The results for `params` at each of `Cs`. Those that are on record are not run again."""
-        known = {
-            r.params["C"]: r for r in self.results if _same(r.params, params | {"C": r.params["C"]})
-        }
-        if len(fresh := np.array(sorted(set(Cs) - known.keys()), float)):
-            start, model = time.monotonic(), copy.copy(self.model).set_params(C=1.0, **params)
-            check_parameters(model, model._rules)
-            if start > self._deadline and self.results:
-                raise OutOfTimeError
-            separately = (
-                self._scorer.needs_model
-                or isinstance(self._schemes[0], Joint)
-                or fresh[-1] == np.inf
-                or model.n_landmarks
-                or (model.gamma == "scale" and model.kernel in ("rbf", "poly", "sigmoid"))
+        known = {result.params["C"]: result for result in self.results if result.has(params)}
+        if fresh := sorted(set(Cs) - known.keys()):
+            self._check_time()
+            start, model = (
+                time.monotonic(),
+                copy.copy(self.task.model).set_params(**params | {"C": 1.0}),
             )
-            scores = self._fit_each(model, fresh) if separately else self._share(model, fresh)
+            check_parameters(model, model._rules)
+            scores = (
+                self._share(model, fresh)
+                if self._can_share(model, params, fresh)
+                else self._fit_each(model, fresh)
+            )
             seconds = (time.monotonic() - start) / scores.size
-            for C, row in zip(fresh.tolist(), scores, strict=True):
+            for C, row in zip(fresh, scores, strict=True):
                 known[C] = Result(dict(sorted((params | {"C": C}).items())), row, seconds)
                 self.results.append(known[C])
         return [known[C] for C in Cs]
 
-    def _share(self, model: Any, Cs: Vector) -> Matrix:
-        """The scores, by C and fold, with all that can be shared shared."""
-        kernel = model._kernel_for(self.X, self.weights, self._team)
+    def farm(self, ladders: Sequence[Params], Cs: Sequence[float]) -> None:
+        """Send whole ladders to a cluster's workers, where they keep their sharing."""
+        task = replace(self.task, model=copy.copy(self.task.model).set_params(device=None))
+        build = partial(_trials_there, task, self._deadline - time.monotonic())
+        for results, endings in self._device.farm(
+            build, partial(_run_there, ladders, Cs), range(len(ladders))
+        ):
+            self.results += results
+            self.endings |= endings
+
+    def _can_share(self, model: Any, params: Params, Cs: Sequence[float]) -> bool:
+        """Whether all folds are duals on one Gram matrix, and only their outputs are asked for."""
+        scaled = model.gamma == "scale" and model.kernel in ("rbf", "poly", "sigmoid")
+        reshaped = {
+            "class_weight",
+            "multiclass",
+            "break_ties",
+            "n_landmarks",
+            "probability",
+        } & params.keys()
+        joint = isinstance(self._schemes[0], Joint)
+        return not (self.task.scorer.needs_model or scaled or reshaped or joint or Cs[-1] == np.inf)
+
+    def _share(self, model: Any, Cs: Sequence[float]) -> Matrix:
+        """The scores, by C and fold."""
+        task, kernel = self.task, model._kernel_for(self.task.X, self._weights, self._team)
         if self._gram is None or self._gram.kernel != kernel:
-            self._gram = None
+            self._gram = None  # free it before making the next
             self._gram = Gram(
-                kernel, self.X, self._team, self._budget / MEGABYTE, self._store, self._device
+                kernel, task.X, self._team, self._budget / MEGABYTE, self._store, self._device
             )
-        settings = replace(
-            model._settings(len(self.weights)), deadline=self._deadline, shrinking=model.shrinking
+        trainer = Trainer(
+            model._formulation(),
+            replace(model._settings(len(self._weights)), deadline=self._deadline),
         )
-        scheme, offset = None, 0.0
-        if self._classes is None:
-            offset = float(np.median(self.targets))
-        else:
-            scheme = self._scheme(np.bincount(self.targets) > 0)
-        targets = self.targets - offset if scheme is None else self.targets
-        outputs, endings = held_out_outputs(
-            self._gram, scheme, targets, self._folds, Cs, Trainer(model._formulation(), settings)
+        scheme = None if task.classes is None else self._scheme(np.bincount(task.targets) > 0)
+        offset = np.median(task.targets) if scheme is None else 0
+        outputs, endings = fold_outputs(
+            self._gram, scheme, task.targets - offset, self._folds, np.array(Cs), trainer
         )
-        if Status.TIME_LIMIT in endings and self.results:
-            raise OutOfTimeError
+        if Status.TIME_LIMIT in endings:
+            self._check_time()
         self.endings |= endings
-        scores = [
-            self._scorer.of_outputs(
-                values + offset, scheme, self._classes, self.targets[test], self._test_weights(test)
+        columns = [
+            task.scorer.of_outputs(
+                values + offset, scheme, task.classes, task.targets[test], task.weights_of(test)
             )
             for values, scheme, test in zip(outputs, self._schemes, self._folds.tests, strict=True)
         ]
-        return np.column_stack(scores)
+        return np.column_stack(columns)
 
-    def _test_weights(self, test: Indices) -> Vector | None:
-        return self.weights[test] if self._weighted else None
-
-    def _fit_each(self, model: Any, Cs: Vector) -> Matrix:
+    def _fit_each(self, model: Any, Cs: Sequence[float]) -> Matrix:
         """The same from real fits, each fold's starting from its last."""
-        y = self.targets if self._classes is None else self._classes[self.targets]
-        scores = np.empty((len(Cs), len(self._splits)))
-        for fold, (train, test) in enumerate(self._splits):
-            X, X_test = self._take(self.X, train, train), self._take(self.X, test, train)
+        task, scores = self.task, np.empty((len(Cs), len(self.task.splits)))
+        for fold, (train, test) in enumerate(task.splits):
             fitted = copy.copy(model).set_params(warm_start=True)
-            for k, C in enumerate(Cs.tolist()):
-                if time.monotonic() > self._deadline and self.results:
-                    raise OutOfTimeError
-                fitted.set_params(C=C).fit(X, y[train], self.weights[train])
-                scores[k, fold] = self._scorer.of_model(
-                    fitted, X_test, y[test], self._test_weights(test)
+            training = task.rows(train, train), task.y[train], task.weights_of(train)
+            testing = task.rows(test, train), task.y[test], task.weights_of(test)
+            for k, C in enumerate(Cs):
+                self._check_time()
+                scores[k, fold] = task.scorer.of_model(
+                    fitted.set_params(C=C).fit(*training), *testing
                 )
         return scores
 
 
-def _same(a: Params, b: Params) -> bool:
-    return a.keys() == b.keys() and all(np.array_equal(a[key], b[key]) for key in a)
+def _trials_there(task: Task, seconds: float, team: Team) -> Trials:
+    return Trials(task, time.monotonic() + seconds, Device(), team)
 
 
-def as_table(results: Sequence[Result]) -> dict[str, Any]:
-    """The results in the layout of GridSearchCV's `cv_results_`. Scoring is part of the fit time."""
-    scores, zeros = np.array([result.scores for result in results]), np.zeros(len(results))
-    table: dict[str, Any] = {
-        "mean_fit_time": np.array([result.seconds for result in results]),
-        "std_fit_time": zeros,
-        "mean_score_time": zeros.copy(),
-        "std_score_time": zeros.copy(),
-    }
-    for name in sorted({name for result in results for name in result.params}):
-        values = [result.params.get(name) for result in results]
-        column = np.fromiter(values, float if all(isinstance(v, float) for v in values) else object)
-        table[f"param_{name}"] = np.ma.MaskedArray(column, [name not in r.params for r in results])
-    table["params"] = [result.params for result in results]
-    table |= {f"split{fold}_test_score": column for fold, column in enumerate(scores.T)}
-    ranks = rankdata([-result.merit[0] for result in results], method="min").astype(np.int32)
-    return table | {
-        "mean_test_score": scores.mean(axis=1),
-        "std_test_score": scores.std(axis=1),
-        "rank_test_score": ranks,
-    }
+def _run_there(
+    ladders: Sequence[Params], Cs: Sequence[float], trials: Trials, k: int
+) -> tuple[list[Result], set[Status]]:
+    try:
+        return trials.run(ladders[k], Cs), trials.endings
+    except OutOfTimeError:
+        return [], trials.endings

@@ -27,6 +27,9 @@ INNER = 0.1
 FAINT = 1e-6
 """A margin, against the largest term of f, so slight that a struggle to find it is given up."""
 
+EXHAUSTED = 1e-10
+"""The share of the first violation at which a margin that is still not in sight is not there."""
+
 SETTLING_ROUNDS = 3
 """Rounds before the gradient says enough for any variable to be shelved."""
 
@@ -53,11 +56,9 @@ class _Solve:
         self.gram, self.dual, self.settings, self.blocks = gram, dual, settings, blocks
         self.roster = Roster(gram, dual)
         self.rounds, self.gap = 0, 0.0
-        self.diagonal, self.least_noise = (
-            gram.diagonal,
-            4 * EPSILON * float(np.abs(dual.linear).max()),
-        )
-        self.runaway, self.first = np.inf, 0.0
+        self.first = blocks.slopes(self.roster.playing).violation
+        self.diagonal, self.runaway = gram.diagonal, np.inf
+        self.least_noise = 4 * EPSILON * float(np.abs(dual.linear).max())
         if dual.hard or not gram.definite:
             # Rows at the origin round nothing, yet their coefficients can run away too.
             sizes = np.abs(self.diagonal)
@@ -67,19 +68,15 @@ class _Solve:
 
     def run(self) -> Solution:
         roster, dual, tol = self.roster, self.dual, self.settings.tol
-        n, first = len(roster.everyone), self.blocks.slopes(roster.playing).violation
-        self.first = first
-        if n > WHOLE and COARSE * first > tol:
-            self.descend(COARSE * first)
+        if len(roster.everyone) > WHOLE and COARSE * self.first > tol:
+            self.descend(COARSE * self.first)
             roster.unshelve()
-        target = min(tol, self.settings.polish * first)
+        target = min(tol, self.settings.polish * self.first)
         objective = self.blocks.objective(roster.whole, dual.linear)
         while True:
             slopes, status = self.descend(target)
-            if (
-                dual.free_scale and status is Status.OPTIMAL and not roster.complete
-            ):  # its objective has yet to settle
-                roster.unshelve()
+            if dual.free_scale and status is Status.OPTIMAL and not roster.complete:
+                roster.unshelve()  # its objective has yet to settle
                 continue
             if roster.complete:
                 objective = self.blocks.objective(roster.whole, dual.linear)
@@ -111,10 +108,8 @@ class _Solve:
         """Bring the violation among the variables in play down to `target`."""
         idle = 0
         while True:
-            slopes, noise = (
-                self.blocks.slopes(self.roster.playing),
-                self.noise(self.roster.whole.beta),
-            )
+            slopes = self.blocks.slopes(self.roster.playing)
+            noise = self.noise(self.roster.whole.beta)
             if self.gram.precision is np.float32:
                 if idle > MOST_IDLE_ROUNDS or noise > 4 * max(target, slopes.violation):
                     self.refine()
@@ -123,7 +118,7 @@ class _Solve:
                 noise = 0.0  # in float32 it is measured, not estimated
             if noise > self.runaway:
                 return slopes, Status.UNBOUNDED
-            spent = self.blocks.struggling or slopes.violation < FAINT**2 * 100 * self.first
+            spent = self.blocks.struggling or slopes.violation < EXHAUSTED * self.first
             if spent and (hopeless := self.hopeless(slopes.violation)):
                 return slopes, hopeless
             if slopes.violation <= target:
@@ -131,9 +126,7 @@ class _Solve:
             if slopes.violation <= noise or idle > MOST_IDLE_ROUNDS:
                 return slopes, Status.PRECISION
             stop = self.settings.interruption(self.blocks.steps, slopes.violation)
-            if stop is Status.STEP_LIMIT or (
-                stop and self.rounds
-            ):  # even a late start gets a round
+            if stop is Status.STEP_LIMIT or (stop and self.rounds):  # a late start gets one round
                 return slopes, stop
             idle = 0 if self.play_round(slopes, max(target, noise)) else idle + 1
             if self.rounds >= FIRST_AUDIT and self.rounds.bit_count() == 1:

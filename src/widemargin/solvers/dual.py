@@ -36,7 +36,11 @@ class Dual:
     @property
     def hard(self) -> bool:
         """Whether nothing but the kernel holds β back, so that there may be no minimum."""
-        return self.ridge is None and self.lower.min() == -np.inf and self.upper.max() == np.inf
+        return (
+            (self.ridge is None or not self.ridge.any())
+            and self.lower.min() == -np.inf
+            and self.upper.max() == np.inf
+        )
 
 
 @dataclass(frozen=True)

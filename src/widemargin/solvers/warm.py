@@ -23,9 +23,12 @@ def _stretch(v: Variables, linear: Vector) -> float:
 
 
 @inlined
-def _rebalance(v: Variables, group: int, lack: float) -> None:
-    """Add `lack` to a group's sum, through the variables for which that costs least."""
-    while lack != 0:
+def _rebalance(v: Variables, group: int, lack: float, dust: float) -> None:
+    """Add `lack` to a group's sum, through the variables for which that costs least.
+
+    A remainder of `dust` is let go, since it would leave a variable free by a mere rounding.
+    """
+    while abs(lack) > dust:
         cheapest, price = -1, np.inf
         for t in range(len(v.beta)):
             if lack > 0:
@@ -37,11 +40,9 @@ def _rebalance(v: Variables, group: int, lack: float) -> None:
         if cheapest < 0:
             return
         t, old = cheapest, v.beta[cheapest]
-        wanted = old + lack
-        v.beta[t] = min(
-            max(wanted, floor(old, v.lower[t], v.tube)), ceiling(old, v.upper[t], v.tube)
-        )
-        lack = wanted - v.beta[t]
+        end = ceiling(old, v.upper[t], v.tube) if lack > 0 else floor(old, v.lower[t], v.tube)
+        v.beta[t] = end if abs(end - old) <= abs(lack) + dust else old + lack
+        lack = (old + lack) - v.beta[t]
 
 
 @compiled
@@ -70,6 +71,6 @@ def adapt(
         for t in range(len(change)):
             if v.groups[t] == group:
                 lack, mass = lack + (start[t] - v.beta[t]), mass + abs(v.beta[t])
-        _rebalance(v, group, lack if abs(lack) > 1e-13 * mass else 0.0)
+        _rebalance(v, group, lack, 1e-13 * mass)
     for t in range(len(change)):
         change[t] = v.beta[t] - change[t]

@@ -61,7 +61,7 @@ def solve_sparse(
         if ease < 1 and (excess.max() < 0.5 or idle > 2):
             ease, idle, record = min(EASING * ease, 1), 0, np.full(2, np.inf)
             continue
-        # A column's offset multiplies the rounding in Σβ. That much is charged, and not scaled away.
+        # A column's offset multiplies the rounding in Σβ. That much is charged, not scaled away.
         noise = (
             8
             * EPSILON

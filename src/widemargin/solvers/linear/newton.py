@@ -190,7 +190,7 @@ class Newton:
         box = np.minimum(dual.upper - dual.lower, 1e290).mean()
         # A large C is approached from a softer start, which spares Newton's method many corners.
         softness = max(self._scale / box, min(table.norms.mean() * 1e-3 or 1.0, self._scale))
-        self._softness = softness / (30 if warm else 1) if dual.ridge is None else 0.0
+        self._softness = softness / (30 if warm else 1) if not problem.ridge.any() else 0.0
         self._first_softness, self._least_softness = (
             self._softness,
             max(self._scale / box * 1e-7, RUNAWAY / 100 * softness),
