@@ -1,4 +1,4 @@
-"""Statistical learning theory: how well will a model generalise, and which should one choose?"""
+"""Statistical learning theory: how well a model will generalise, and which one to choose."""
 
 from widemargin.theory.bounds import (
     binomial_bound,

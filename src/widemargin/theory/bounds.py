@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 from scipy import optimize, special
 
+from widemargin.estimators.inputs import check_weights
 from widemargin.runtime.arrays import Vector
 from widemargin.runtime.parameters import (
+    NONE,
     NOT_NEGATIVE,
     POSITIVE,
     WHOLE,
@@ -54,7 +56,7 @@ def empirical_risk(
     else:
         errors = np.abs(y.astype(float) - outputs)
         losses = errors**2 if loss == "squared" else np.maximum(errors - epsilon, 0)
-    return float(np.average(losses, weights=sample_weight))
+    return float(np.average(losses, weights=check_weights(sample_weight, len(y))))
 
 
 def _are_decisions(y: Any, outputs: Any) -> bool:
@@ -153,6 +155,13 @@ def _check_count(name: str, count: int, n_samples: int, delta: float) -> None:
         raise ValueError(f"{name} was given a count of {count} among only {n_samples} rows.")
 
 
+def _check_margins(margins: Any) -> Vector:
+    margins = np.asarray(margins, float)
+    if margins.ndim != 1 or not len(margins) or not np.isfinite(margins).all():
+        raise ValueError("The margins must be a vector of finite numbers, one for each row.")
+    return np.asarray(margins)
+
+
 def rademacher_bound(margins: Any, norm: float, trace: float, delta: float = 0.05) -> float:
     """The best over all margin widths. `norm` is √(|w|² + b²), and `trace` is that of K.
 
@@ -164,7 +173,7 @@ def rademacher_bound(margins: Any, norm: float, trace: float, delta: float = 0.0
         trace=(trace, NOT_NEGATIVE),
         delta=(delta, DELTA),
     )
-    margins = np.asarray(margins, float) / (norm or 1)
+    margins = _check_margins(margins) / (norm or 1)
     n, best = len(margins), math.inf
     for j in np.unique(np.geomspace(1, max(n, 2), 200).round()):
         price = 2 * j * math.sqrt(trace + n) / n + 3 * math.sqrt(
@@ -184,8 +193,8 @@ def pac_bayes_bound(normalised_margins: Any, delta: float = 0.05, mu: float | No
     >>> round(pac_bayes_bound([0.5] * 1000, mu=5), 6)
     0.079075
     """
-    check_values("pac_bayes_bound", delta=(delta, DELTA))
-    t = np.asarray(normalised_margins, float)
+    check_values("pac_bayes_bound", delta=(delta, DELTA), mu=(mu, POSITIVE | NONE))
+    t = _check_margins(normalised_margins)
 
     def at(mu: float) -> float:
         q, price = (
@@ -203,7 +212,7 @@ def pac_bayes_bound(normalised_margins: Any, delta: float = 0.05, mu: float | No
             else 2 * float(optimize.brentq(excess, max(q, 1e-300), top))
         )
 
-    return at(mu) if mu is not None else min(map(at, np.geomspace(0.5, 2 * math.sqrt(len(t)), 80)))
+    return at(mu) if mu else min(map(at, np.geomspace(0.5, 2 * math.sqrt(len(t)), 80)))
 
 
 def soft_margin_bound(effective_dimension: float, n_samples: int, delta: float = 0.05) -> float:
@@ -220,11 +229,5 @@ def soft_margin_bound(effective_dimension: float, n_samples: int, delta: float =
     )
     n = n_samples
     d = min(math.ceil(effective_dimension), 2 * n)  # which is vacuous by far
-    return (
-        2
-        / n
-        * (
-            d * math.log2(8 * math.e * n / d) * math.log2(32 * n)
-            + math.log2((16 + math.log2(n)) * n / delta)
-        )
-    )
+    capacity = d * math.log2(8 * math.e * n / d) * math.log2(32 * n)
+    return 2 / n * (capacity + math.log2((16 + math.log2(n)) * n / delta))

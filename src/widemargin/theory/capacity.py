@@ -73,14 +73,14 @@ def smallest_ball(
     gram: GramView, ridge: Vector | None = None, tol: float = 1e-5
 ) -> tuple[float, Vector]:
     """R², and the weights that make the centre, for the kernel matrix plus a `ridge`."""
+    ridge = ridge if ridge is not None and ridge.any() else None  # the solvers divide by a ridge
     diagonal = gram.diagonal if ridge is None else gram.diagonal + ridge
     dual = replace(ball(diagonal, np.full(len(diagonal), np.inf)), ridge=ridge)
     found = solve_stack(gram, np.arange(len(diagonal))[None], dual, Settings(tol, polish=tol))
-    weights, product = (
-        found.beta[0],
-        found.product[0] + (0 if ridge is None else ridge * found.beta[0]),
-    )
-    # The furthest row sets the radius, so the ball holds every row whatever `tol` has left.
+    weights, product = found.beta[0], np.empty(len(diagonal))
+    gram.multiply(product, weights)
+    product += 0 if ridge is None else ridge * weights
+    # The furthest row sets the radius, so the ball holds every row however the solve has ended.
     return max(float((diagonal - 2 * product).max() + (weights * product).sum()), 0.0), weights
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier
-from sklearn.utils import _safe_indexing, check_consistent_length, get_tags
+from sklearn.utils import _safe_indexing, check_consistent_length, column_or_1d, get_tags
 
 from widemargin.runtime.arrays import Indices, Vector
 from widemargin.runtime.parameters import COUNT, check_values
@@ -50,13 +50,14 @@ def consistency_curve(
     """
     check_values("consistency_curve", delta=(delta, DELTA), n_repeats=(n_repeats, COUNT))
     check_consistent_length(X, y)
+    if (X_test is None) != (y_test is None):
+        raise ValueError("X_test and y_test must be given together.")
     if get_tags(estimator).input_tags.pairwise:
         raise ValueError("consistency_curve draws rows, so it cannot take a precomputed kernel.")
-    y, rng, classifies = (
-        np.asarray(y),
-        np.random.default_rng(random_state),
-        is_classifier(estimator),
-    )
+    y, rng = column_or_1d(y), np.random.default_rng(random_state)
+    classifies = is_classifier(estimator)
+    if vc_dimension is not None and not (classifies and len(np.unique(y)) <= 2):
+        raise ValueError("The VC bound is for two classes. Leave vc_dimension out.")
     pool = rng.permutation(len(y))
     if true_risk is None and X_test is None:
         held, pool = np.split(pool, [max(int(HELD_OUT_SHARE * len(y)), 1)])
@@ -87,13 +88,13 @@ def consistency_curve(
         sample = _safe_indexing(X, rows), y[rows]
         model, bound = clone(estimator).fit(*sample), np.nan
         seen = risk_on(model, *sample)
-        if classifies and vc_dimension is not None:
+        if vc_dimension is not None:
             bound = vc_bound(seen, vc_dimension, n, delta)
-        elif classifies and isinstance(trace(model).model, SUPPORTED):
+        elif classifies and isinstance(trace(model, sample[0]).model, SUPPORTED):
             bound = risk_report(model, *sample, delta=delta).best_guarantee.value
         return (
             seen,
-            true_risk(model) if true_risk else risk_on(model, X_test, np.asarray(y_test)),
+            true_risk(model) if true_risk else risk_on(model, X_test, column_or_1d(y_test)),
             bound,
         )
 

@@ -28,7 +28,7 @@ SMOOTHING, STEEPNESS = 0.1, 5.0
 
 @dataclass
 class Criterion:
-    """A criterion, summed over two-class problems given as rows and signs, over all their weight."""
+    """A criterion, summed over two-class problems given as rows and signs, per unit weight."""
 
     name: str
     X: Data
@@ -38,7 +38,7 @@ class Criterion:
     _last: dict[int, Matrix] = field(default_factory=dict)
 
     def __call__(self, logs: Vector) -> tuple[float, Vector]:
-        """The value and the gradient, at log C followed by one log gamma or one for each feature."""
+        """The value and the gradient, at log C followed by one log gamma, or one a feature."""
         C, gammas = np.exp(logs[0]), np.exp(logs[1:])
         gram = Gram(Gaussian(gammas if len(gammas) > 1 else float(gammas[0])), self.X, self.team)
 

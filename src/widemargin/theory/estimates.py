@@ -1,16 +1,14 @@
-"""The figures that one two-class machine yields. `risk` grades them."""
+"""The figures that one two-class machine yields. `assessment` grades them."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from widemargin.runtime.arrays import Matrix, Vector
 from widemargin.theory import bounds
 from widemargin.theory.capacity import smallest_ball
+from widemargin.theory.ledger import AtDelta
 from widemargin.theory.sample import Machine, Sample
-
-AtDelta = Callable[[float], float]
 
 MOST_SPANNED, MOST_SCANNED = 3000, 10_000
 """Support vectors whose matrix is inverted, and rows whose least kernel value is looked for."""

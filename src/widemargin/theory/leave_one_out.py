@@ -12,15 +12,20 @@ from sklearn.utils.validation import check_is_fitted
 
 from widemargin.estimators import LSSVC, LSSVR
 from widemargin.gram import GramView
-from widemargin.machines.joint import Joint
 from widemargin.machines.training import Batch, Trainer
 from widemargin.runtime.arrays import Indices, Matrix, Vector
+from widemargin.runtime.blas import single_threaded
 from widemargin.runtime.team import Team
+from widemargin.solvers import Settings
 from widemargin.theory.bounds import empirical_risk
+from widemargin.theory.nearby import refit_nearby
 from widemargin.theory.sample import SUPPORTED, Machine, Sample
 
 CHUNK_VALUES, MOST_REFITS = 2**19, 256
-"""Coefficients and refits in one stack. More share the kernel block; fewer share out the threads."""
+"""Coefficients and refits in one stack. More share a kernel block; fewer spread over threads."""
+
+LOST = 1e6
+"""An output that outweighs any real one."""
 
 DOUBTFUL, SURE = 20, 1e-4
 """An output within this many tolerances of zero is found again, at this share of the tolerance."""
@@ -30,7 +35,8 @@ def leave_one_out_predictions(model: Any, X: Any, y: Any, *, sample_weight: Any 
     """What the model predicts for each row once it is fitted without that row.
 
     The fitted kernel and class weights stay fixed. A classifier decides by its machines, not by
-    probabilities. A row without weight gets the full model's prediction.
+    probabilities. A row leaves with all its weight, and one that has none gets the full model's
+    prediction.
     """
     with Team(getattr(model, "n_jobs", None)) as team:
         sample = Sample(_fitted_to(model, X, y, sample_weight), X, y, sample_weight, team)
@@ -85,23 +91,14 @@ def left_out_outputs(sample: Sample) -> Matrix:
         residuals = np.atleast_2d(model.loo_residuals_.T)[:, sample.kept]
         for machine in sample.machines:
             values[machine.number] = machine.targets - residuals[machine.number]
-    elif (
-        sample.explicit
-        or isinstance(model, LSSVC | LSSVR)
-        or isinstance(getattr(model, "_scheme", None), Joint)
-    ):
+    elif sample.explicit or sample.joint or isinstance(model, LSSVC | LSSVR):
         _refit_whole(sample, values)
     else:
         _refit_machines(sample, values)
-    if sample.classifies:  # the only row of a class leaves nothing that could predict it
-        lone = np.bincount(sample.targets)[sample.targets] == 1
-        for machine in sample.machines:
-            own = lone[machine.rows] & (
-                (machine.targets > 0)
-                | (len(sample.machines) != len(model.classes_))
-                | (len(machine.rows) < len(lone))
-            )
-            values[machine.number, machine.rows[own]] = -1e6 * machine.targets[own]
+    for machine in sample.machines if sample.classifies else ():
+        for sign in (-1, 1):  # the only row on its side leaves nothing that could predict it
+            if len(side := machine.rows[machine.targets == sign]) == 1:
+                values[machine.number, side] = -LOST * sign
     return values
 
 
@@ -115,9 +112,8 @@ def _matter(sample: Sample, machine: Machine) -> Indices:
             else np.abs(machine.targets - machine.outputs) - model.epsilon
         )
         return np.flatnonzero((slack > -0.01) | (getattr(model, "multi_class", "ovr") != "ovr"))
-    table, bounded = model._fit.expansion.coefficients, model._fit.bounded
     # With no free vector any row may end the intercept's interval, and ν counts every row.
-    everyone = hasattr(model, "nu") or bounded[slice(*table.indptr[machine.number :][:2])].all()
+    everyone = hasattr(model, "nu") or not sample.pinned(machine)
     return np.flatnonzero((machine.beta != 0) | everyone)
 
 
@@ -130,32 +126,51 @@ def _refit_machines(sample: Sample, values: Matrix) -> None:
         if sample.classifies:
             places = places[np.isin(machine.targets[places], sides[0][sides[1] > 1])]
         if sample.classifies and len(model.classes_) == 2 and not hasattr(model, "nu"):
-            places = places[
-                machine.margins[places] > -0.01
-            ]  # leaving a row out never lowers its loss
+            # Leaving a row out never lowers its loss, so an error stays an error.
+            places = places[machine.margins[places] > -0.01]
         step = max(min(CHUNK_VALUES // len(machine.rows), MOST_REFITS), 1)
         chunks += [(machine, places[start : start + step]) for start in range(0, len(places), step)]
 
-    def refit(view: GramView, machine: Machine, places: Indices, tol: float) -> Vector:
-        offset = 0 if sample.classifies else np.median(machine.targets)
-        batch = Batch.on_all_rows(
-            np.tile(machine.targets - offset, (len(places), 1)), sample.shares[machine.rows]
-        )
-        batch.weights[np.arange(len(places)), places] = 0
-        beta = np.asarray(machine.beta) * (max(model._fit.widths[machine.number], 0) or 1)
-        found = Trainer(model._formulation(), replace(settings, tol=tol)).functions(
-            view, batch, beta
-        )
-        return np.asarray(found.outputs[np.arange(len(places)), places] + offset)
-
     def run(k: int, view: GramView) -> None:
         machine, places = chunks[k]
-        outputs = refit(view, machine, places, settings.tol)
+        outputs = _refit(sample, machine, view, places, settings)
         if sample.classifies and (doubtful := np.abs(outputs) < DOUBTFUL * settings.tol).any():
-            outputs[doubtful] = refit(view, machine, places[doubtful], SURE * settings.tol)
+            exact = replace(settings, tol=SURE * settings.tol)
+            outputs[doubtful] = _refit(sample, machine, view, places[doubtful], exact)
         values[machine.number, machine.rows[places]] = outputs
 
-    sample.gram.map(run, [machine.rows for machine, _ in chunks], apart=True)
+    with single_threaded():
+        sample.gram.map(run, [machine.rows for machine, _ in chunks], apart=True)
+
+
+def _refit(
+    sample: Sample, machine: Machine, view: GramView, places: Indices, settings: Settings
+) -> Vector:
+    """The machine's output on the row at each of the `places`, once it is fitted without it."""
+    model, formulation = sample.model, sample.model._formulation()
+    offset = 0.0 if sample.classifies else float(np.median(machine.targets))
+    beta = np.asarray(machine.beta) * (max(model._fit.widths[machine.number], 0) or 1)
+
+    def without(places: Indices) -> Batch:
+        targets = np.tile(machine.targets - offset, (len(places), 1))
+        batch = Batch.on_all_rows(targets, sample.shares[machine.rows])
+        batch.weights[np.arange(len(places)), places] = 0
+        return batch
+
+    outputs, left = np.empty(len(places)), np.arange(len(places))
+    large = len(places) < view.block_limit < len(beta)
+    if large and view.table is None and not hasattr(model, "nu"):  # a table has its own solver
+        batch = without(places)
+        duals, intercept = formulation(batch.targets, batch.weights), machine.intercept - offset
+        found, outputs, optimal = refit_nearby(view, duals, beta, intercept, places, settings)
+        left = left[~(optimal & sample.pinned(machine, found))]
+    # With no free vector, a warm start's rounding can put the intercept at one end of its interval.
+    for start in beta, None:
+        if len(left):
+            again = Trainer(formulation, settings).functions(view, without(places[left]), start)
+            outputs[left] = again.outputs[np.arange(len(left)), places[left]]
+            left = left[~sample.pinned(machine, again.coefficients)]
+    return outputs + offset
 
 
 def _refit_whole(sample: Sample, values: Matrix) -> None:

@@ -3,13 +3,20 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import PolynomialFeatures
-from sklearn.utils import get_tags
+from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.estimators import VirtualSVC
+from widemargin.estimators.classifier import MarginClassifier
+
+PROBED_ROWS = 3
+"""Rows that are transformed by themselves, to see whether the others had any part in that."""
 
 
 @dataclass
@@ -17,6 +24,8 @@ class Provenance:
     """The innermost model, and every way in which the sample shaped it beyond its fit."""
 
     model: Any
+    rows: Any
+    """The training rows as it saw them."""
     candidates: int = 1
     """The preset settings among which the sample chose."""
     taints: dict[str, str] = field(default_factory=dict)
@@ -31,18 +40,21 @@ class Provenance:
         return X
 
 
-def trace(model: Any) -> Provenance:
-    """Unwrap Pipelines, searches and virtual examples."""
-    found = Provenance(model)
+def trace(model: Any, X: Any) -> Provenance:
+    """Unwrap the Pipelines, searches and virtual examples of a model that was fitted to `X`."""
+    found = Provenance(model, X)
     while True:
         check_is_fitted(model)
         if isinstance(model, Pipeline):
             steps = [step for _, step in model.steps[:-1] if step not in (None, "passthrough")]
             found.transformers += steps
             for step in steps:
-                if get_tags(step).requires_fit and not isinstance(step, PolynomialFeatures):
-                    why = f"{type(step).__name__} was fitted to these rows"
-                    found.taints[why] = "Fit the preparation on other rows, or fix it in advance."
+                before, found.rows = found.rows, step.transform(found.rows)
+                if _learns(step) or not _row_by_row(step, before, found.rows):
+                    found.taints[f"{type(step).__name__} was fitted to these rows"] = (
+                        "Fix the preparation in advance, or fit it on other rows and wrap it in "
+                        "FrozenEstimator."
+                    )
             model = model.steps[-1][1]
         elif isinstance(model, VirtualSVC):
             found.virtual, model = True, model.estimator_
@@ -61,13 +73,34 @@ def trace(model: Any) -> Provenance:
         else:
             break
     found.model = model
-    if getattr(model, "kernel", None) in ("rbf", "poly", "sigmoid") and model.gamma == "scale":
+    takes_gamma = getattr(model, "kernel", None) in ("rbf", "poly", "sigmoid")
+    if takes_gamma and getattr(model, "gamma", None) == "scale":
         found.taints['gamma="scale" was computed from these rows'] = (
             "Give gamma as a number chosen in advance."
         )
-    if hasattr(model, "kernel_") and model.kernel_.learnt:
+    if getattr(getattr(model, "kernel_", None), "learnt", False):
         found.taints["the kernel was made from data"] = "Use a kernel that is fixed in advance."
-    if getattr(model, "probability", False):
+    if isinstance(model, MarginClassifier) and model.probability:
         why = "predict follows probabilities, not the machines' signs"
         found.taints[why] = "Fit with probability=False."
     return found
+
+
+def _learns(step: Any) -> bool:
+    if isinstance(step, FrozenEstimator | PolynomialFeatures):
+        return False
+    return not hasattr(step, "__sklearn_tags__") or bool(get_tags(step).requires_fit)
+
+
+def _row_by_row(step: Any, X: Any, transformed: Any) -> bool:
+    """Whether a row's image ignores the other rows. `FunctionTransformer(scale)` does not."""
+    first = np.arange(min(PROBED_ROWS, X.shape[0] if hasattr(X, "shape") else len(X)))
+    with np.errstate(all="ignore"):
+        parts = (
+            step.transform(_safe_indexing(X.tocsr() if issparse(X) else X, first)),
+            _safe_indexing(transformed.tocsr() if issparse(transformed) else transformed, first),
+        )
+    alone, among = (np.asarray(part.toarray() if issparse(part) else part) for part in parts)
+    if alone.shape != among.shape or alone.dtype.kind != "f":
+        return np.array_equal(alone, among)
+    return bool(np.allclose(alone, among, rtol=1e-5, atol=1e-6 * np.abs(among).max(initial=0)))

@@ -14,7 +14,8 @@ from widemargin.estimators.control import JOBS
 from widemargin.estimators.delegation import Chooser
 from widemargin.estimators.inputs import CLASS_WEIGHT, check_classes, check_rows
 from widemargin.kernels import Gaussian
-from widemargin.runtime.arrays import Indices, Vector
+from widemargin.machines.fingerprint import row_fingerprints
+from widemargin.runtime.arrays import Data, Indices, Vector
 from widemargin.runtime.blas import single_threaded
 from widemargin.runtime.parameters import COUNT, FLAG, check_parameters, one_of
 from widemargin.runtime.team import Team
@@ -45,6 +46,7 @@ class RadiusMarginSVC(ClassifierMixin, Chooser):  # type: ignore[misc]
     criterion : {"radius_margin", "span"}, default="radius_margin"
         R²·|w|²/n, or the smoothed span estimate of the leave-one-out error. With many classes it
         is summed over the pairs. The descent is local, and uses at most 2,000 of the rows.
+        Equal rows count as one, with their weights summed.
     per_feature : bool, default=False
         Whether each feature has a gamma of its own. Those of irrelevant features shrink.
     max_iter : int, default=50
@@ -84,6 +86,7 @@ class RadiusMarginSVC(ClassifierMixin, Chooser):  # type: ignore[misc]
         model = self._template
         rows = check_rows(model, X, reset=True)
         _, labels, weights, factors, _ = check_classes(model, y, sample_weight, rows.shape[0])
+        rows, labels, weights = _distinct(rows, labels, weights)
         shares = weights * factors[labels]
         kept = _sample(labels, shares.nonzero()[0])
         rows, labels = rows[kept], labels[kept]
@@ -121,6 +124,13 @@ class RadiusMarginSVC(ClassifierMixin, Chooser):  # type: ignore[misc]
         limits = [LOG_C_LIMITS, *(start[1:, None] + LOG_GAMMA_REACH)]
         options = {"maxiter": self.max_iter, "ftol": 1e-6, "gtol": 1e-5}
         return np.asarray(minimize(logarithm, start, jac=True, bounds=limits, options=options).x)
+
+
+def _distinct(X: Data, labels: Indices, weights: Vector) -> tuple[Data, Indices, Vector]:
+    """Equal rows as one, in a fixed order. A row's copy would hide the cost of leaving it out."""
+    keys = np.column_stack([row_fingerprints(X), labels])
+    _, first, places = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    return X[first], labels[first], np.bincount(places.ravel(), weights).astype(float)
 
 
 def _sample(labels: Indices, rows: Indices) -> Indices:

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import math
 from dataclasses import dataclass, field
+from decimal import Decimal
 from enum import StrEnum
 from html import escape
 from typing import Any
@@ -43,8 +44,8 @@ class Bound:
 
     @property
     def shown(self) -> str:
-        """The value, for reading."""
-        return "vacuous" if self.vacuous else f"{self.value:.4f}"
+        """The value, for reading. It is rounded up."""
+        return "vacuous" if self.vacuous else f"{math.ceil(self.value * 1e4 - 1e-9) / 1e4:.4f}"
 
 
 TRIVIAL = Bound("trivial", 1.0, Grade.GUARANTEE, "no other guarantee applies, or none is below 1")
@@ -120,8 +121,11 @@ class RiskReport:
         best = self.best_guarantee
         if best.vacuous:
             return f"There is no guarantee on {self.risk}: every one is vacuous, or does not apply."
-        sure = f"With probability {1 - self.delta:.4g}"
-        return f"{sure}, {self.risk} is at most {math.ceil(best.value * 1e4) / 1e4:.4f} (by the {best.name} bound)."
+        sure = 1 - Decimal(str(self.delta))  # a float would round a small delta away
+        return (
+            f"With probability at least {sure}, {self.risk} is at most {best.shown} "
+            f"(by the {best.name} bound)."
+        )
 
     def _tables(self) -> list[list[list[str]]]:
         ratio = (
@@ -155,7 +159,7 @@ class RiskReport:
                             _text,
                             (m.subject, m.n_samples, m.n_support, m.training_error, m.capacity),
                         ),
-                        m.best_guarantee.shown,
+                        "none" if m.best_guarantee.vacuous else m.best_guarantee.shown,
                     ]
                     for m in self.machines[:MOST_SHOWN]
                 ),
@@ -186,7 +190,7 @@ class RiskReport:
                 f'<{tag} style="text-align:left">{escape(text)}</{tag}>' for text in texts
             )
 
-        parts = [f"<p><b>{escape(self.verdict)}</b></p>"]
+        parts = [f"<p>Risk report: {escape(self.subject)}</p><p><b>{escape(self.verdict)}</b></p>"]
         for head, *rows in self._tables():
             body = "".join(f"<tr>{tagged('td', row)}</tr>" for row in rows)
             parts.append(f"<table><tr>{tagged('th', head)}</tr>{body}</table>")

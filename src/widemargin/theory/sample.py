@@ -8,21 +8,31 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
+from widemargin.estimators import LSSVC, LSSVR
 from widemargin.estimators.classifier import KernelClassifier
 from widemargin.estimators.inputs import check_examples, check_labels, check_targets, check_weights
 from widemargin.estimators.linear import LinearEstimator
 from widemargin.estimators.regression import KernelRegressor
 from widemargin.gram import Gram
+from widemargin.gram.matrix import PROBE_NOISE
 from widemargin.kernels import Kernel, Linear
 from widemargin.kernels.linear import recentred
+from widemargin.kernels.mercer import MOST_ROWS, examine
 from widemargin.machines.fingerprint import digest, first_difference
+from widemargin.machines.joint import Joint
 from widemargin.machines.multiclass import OneVsOne
 from widemargin.machines.pairs import class_pairs
-from widemargin.runtime.arrays import Indices, Matrix, Vector
+from widemargin.runtime.arrays import Flags, Indices, Matrix, Vector
 from widemargin.runtime.team import Team
 from widemargin.theory.capacity import feature_dimension, margin_vc_dimension, smallest_ball
 
 SUPPORTED = KernelClassifier | KernelRegressor | LinearEstimator
+
+DUST = 1e-12
+"""The relative distance from a bound within which a coefficient is free only by rounding."""
+
+ON_MARGIN = 10
+"""Without dual coefficients, rows within this many tolerances of the margin count as support."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +70,17 @@ class Sample:
                 f"Expected a widemargin classifier or regressor, not {type(model).__name__}."
             )
         self.model, self.team, self.classifies = model, team, is_classifier(model)
-        self.explicit = isinstance(model, LinearEstimator)
+        self.explicit, self.virtual = isinstance(model, LinearEstimator), virtual
+        self.joint = getattr(model, "multi_class", "ovr") != "ovr" or isinstance(
+            getattr(model, "_scheme", None), Joint
+        )
+        """Whether the machines were trained as one problem."""
+        self.compresses = (
+            not isinstance(model, LSSVC | LSSVR) and getattr(model, "penalty", "l2") == "l2"
+        )
+        """Whether the support vectors alone can determine the model."""
+        if not self.explicit:
+            _check_unchanged(model)
         self.kernel: Kernel = Linear() if self.explicit else model.kernel_
         given, X = X, check_examples(model, self.kernel, X, reset=False)
         weights = check_weights(sample_weight, X.shape[0])
@@ -98,6 +118,21 @@ class Sample:
 
     def _gram(self, kernel: Kernel) -> Gram:
         return Gram(kernel, self.X, self.team, getattr(self.model, "cache_size", None))
+
+    @functools.cached_property
+    def definite(self) -> bool:
+        """False if the kernel is shown to be indefinite. A fit tests fewer rows than this does."""
+        if self.kernel.definite is not None or not self.gram.definite:
+            return bool(self.kernel.definite)
+        view, n = self.gram.view(), len(self.kept)
+        view.refine()
+        rows = np.linspace(0, n - 1, min(n, MOST_ROWS)).astype(np.intp)
+        return bool(examine(view.rectangle(rows, rows), PROBE_NOISE))
+
+    @property
+    def epsilon(self) -> float:
+        """The half-width of a regression's tube."""
+        return float(getattr(self.model, "epsilon_", getattr(self.model, "epsilon", 0.0)))
 
     @functools.cached_property
     def diagonal(self) -> Vector:
@@ -141,7 +176,7 @@ class Sample:
         else:
             expansion, norm = model._fit.expansion, float(model._fit.norms[number])
             line = expansion.coefficients[[number]]
-            beta = np.zeros(len(self.given_weights))
+            beta = np.zeros(model.shape_fit_[0])  # which counts any virtual rows
             beta[expansion.support[line.indices]] = line.data
             beta = beta[self.kept[rows]]
         return Machine(
@@ -154,6 +189,31 @@ class Sample:
             float(model.intercept_[number]),
             norm,
         )
+
+    def support(self, machine: Machine | None = None) -> Flags:
+        """Which of a machine's rows, or of all the rows, are support vectors."""
+        if machine is None:
+            flags = np.zeros(len(self.kept), bool)
+            for each in self.machines:
+                flags[each.rows] |= self.support(each)
+            return flags
+        if machine.beta is not None:
+            return np.asarray(machine.beta != 0)
+        blur = ON_MARGIN * float(self.model.tol)
+        if self.classifies:
+            return machine.margins <= 1 + blur
+        return np.abs(machine.targets - machine.outputs) >= self.epsilon - blur
+
+    def pinned(self, machine: Machine, beta: Matrix | None = None) -> Flags:
+        """Whether a free vector fixes the intercept, in the fit or in each row of refits."""
+        sizes = np.abs(np.asarray(machine.beta if beta is None else beta))
+        dust, shares = DUST * sizes.max(axis=-1, keepdims=True), self.shares[machine.rows]
+        if hasattr(self.model, "C"):
+            squared = getattr(self.model, "loss", "squared").startswith("squared")
+            costs = shares * (np.inf if squared and not hasattr(self.model, "nu") else self.model.C)
+        else:  # ν sets the scale, and bounds the largest coefficient
+            costs = shares * (sizes / shares).max(axis=-1, keepdims=True)
+        return np.asarray(((sizes > dust) & (sizes < costs - dust)).any(axis=-1))
 
     def radius(self, machine: Machine) -> float:
         """That of the smallest ball around the machine's rows."""
@@ -184,3 +244,13 @@ class Sample:
         return self.model._scheme.winners(
             np.ascontiguousarray(values), getattr(self.model, "break_ties", True)
         )
+
+
+def _check_unchanged(model: Any) -> None:
+    """The bounds and the refits read the parameters, so those must be the ones of the fit."""
+    fitted = {"C": model._fitted_C}
+    if model.kernel in ("rbf", "poly", "sigmoid") and not isinstance(model.gamma, str):
+        fitted["gamma"] = model.kernel_.gamma
+    for name, value in fitted.items():
+        if (now := getattr(model, name, None)) != value:
+            raise ValueError(f"{name} is {now}, but was {value} in the fit. Fit the model again.")

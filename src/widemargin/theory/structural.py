@@ -10,10 +10,18 @@ from sklearn.base import ClassifierMixin, MetaEstimatorMixin, clone, is_classifi
 from sklearn.model_selection import ParameterGrid
 
 from widemargin.estimators.delegation import Chooser
-from widemargin.runtime.parameters import NONE, POSITIVE, ParameterError, check_parameters, one_of
+from widemargin.estimators.inputs import check_weights
+from widemargin.runtime.parameters import (
+    NONE,
+    POSITIVE,
+    ParameterError,
+    check_parameters,
+    check_values,
+    one_of,
+)
 from widemargin.runtime.team import Team
 from widemargin.theory.bounds import DELTA, RATE, vc_confidence
-from widemargin.theory.provenance import trace
+from widemargin.theory.provenance import Provenance, trace
 from widemargin.theory.sample import SUPPORTED, Sample
 
 NORM = "max_norm"
@@ -45,7 +53,8 @@ class StructuralRiskSearch(ClassifierMixin, MetaEstimatorMixin, Chooser):  # typ
         term is at most `max_confidence`; or take the least capacity where the empirical risk is at
         most `max_empirical_risk`. Ties go to the lesser capacity.
     vc_dimensions : list of numbers, optional
-        Each class's VC dimension. Other libraries' estimators need these.
+        Each class's VC dimension, in the order of `results_`. They are taken on trust. Other
+        libraries' estimators need them.
     capacity : {"margin", "dimension"}, default="margin"
         Otherwise, the estimate min(⌈R²|w|²⌉, N) + 1, which is a heuristic, or N + 1, which is exact
         for linear and polynomial kernels. Several machines count by their mean.
@@ -59,14 +68,16 @@ class StructuralRiskSearch(ClassifierMixin, MetaEstimatorMixin, Chooser):  # typ
     results_ : dict
         For each class its "params", "empirical_risk", "vc_dimension", "confidence" and "bound".
     guaranteed_ : bool
-        Whether the bounds are guarantees. They are for two classes and true VC dimensions.
+        Whether the bounds are guarantees. That takes two classes, true VC dimensions, no
+        weights, and no kernel, scaling or inner search that the sample shaped.
 
     Examples
     --------
     >>> from widemargin import SVC
     >>> X = np.linspace(-1, 1, 400)[:, None]
     >>> machine = SVC(kernel="poly", gamma=1, coef0=1, C=1000)
-    >>> StructuralRiskSearch(machine, {"degree": [1, 2, 3, 4]}).fit(X, abs(X[:, 0]) < 0.5).best_params_
+    >>> search = StructuralRiskSearch(machine, {"degree": [1, 2, 3, 4]})
+    >>> search.fit(X, abs(X[:, 0]) < 0.5).best_params_
     {'degree': 2}
     """
 
@@ -105,8 +116,10 @@ class StructuralRiskSearch(ClassifierMixin, MetaEstimatorMixin, Chooser):  # typ
             raise ParameterError(
                 f"There are {len(classes)} classes, but {len(stated)} vc_dimensions."
             )
+        for limit in (self.structure or {}).get(NORM, ()):
+            check_values(type(self).__name__, max_norm=(limit, POSITIVE))
         weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
-        delta, models, table = self.delta / len(classes), [], []
+        delta, models, table, preset = self.delta / len(classes), [], [], True
         for k, (estimator, params) in enumerate(classes):
             model = clone(estimator).set_params(
                 **{key: value for key, value in params.items() if key != NORM}
@@ -117,16 +130,18 @@ class StructuralRiskSearch(ClassifierMixin, MetaEstimatorMixin, Chooser):  # typ
                 else model.fit(X, y, **weighted)
             )
             wrong = model.predict(X) != np.asarray(y).ravel()
-            n = len(wrong) if sample_weight is None else np.count_nonzero(sample_weight)
+            n = np.count_nonzero(weights := check_weights(sample_weight, len(wrong)))
+            origin = trace(model, X)
+            preset = preset and not origin.taints and origin.candidates == 1
             parts = (
                 [(stated[k], n)]
                 if stated is not None
-                else self._capacities(model, params.get(NORM), X, y, sample_weight)
+                else self._capacities(origin, params.get(NORM), y, sample_weight)
             )
             confidence = np.mean([vc_confidence(h, int(rows), delta) for h, rows in parts])
             table.append(
                 (
-                    np.average(wrong, weights=sample_weight),
+                    np.average(wrong, weights=weights),
                     np.mean([float(min(h, 1e300)) for h, _ in parts]),
                     confidence,
                 )
@@ -148,30 +163,27 @@ class StructuralRiskSearch(ClassifierMixin, MetaEstimatorMixin, Chooser):  # typ
             self.results_["params"][self.best_index_],
         )
         self.n_preset_candidates_ = None if NORM in grid[0] else len(classes)
-        exact = stated is not None or (
-            self.capacity == "dimension" and not any(trace(m).taints for m in models)
-        )
+        exact = preset and (stated is not None or self.capacity == "dimension")
         self.guaranteed_ = exact and len(self.classes_) == 2 and sample_weight is None
         return self
 
     def _capacities(
-        self, model: Any, norm: float | None, X: Any, y: Any, sample_weight: Any
+        self, origin: Provenance, norm: float | None, y: Any, sample_weight: Any
     ) -> list[tuple[float, int]]:
         """Each machine's VC dimension and rows."""
-        origin = trace(model)
         if not isinstance(origin.model, SUPPORTED):
             raise ParameterError(
                 f"The capacity of {type(origin.model).__name__} is unknown. Give vc_dimensions."
             )
         with Team(origin.model.n_jobs) as team:
             sample = Sample(
-                origin.model, origin.transform(X), y, sample_weight, team, virtual=origin.virtual
+                origin.model, origin.rows, y, sample_weight, team, virtual=origin.virtual
             )
             if self.capacity == "dimension" and sample.dimension == math.inf:
                 raise ParameterError(
                     f"{sample.kernel!r} has no finite dimension. Use capacity='margin'."
                 )
-            if self.capacity == "margin" and not sample.gram.definite:
+            if self.capacity == "margin" and not sample.definite:
                 raise ValueError(
                     f"{sample.kernel!r} is not positive definite, so it has no margin."
                 )
