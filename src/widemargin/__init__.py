@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from widemargin import kernels, theory
+    from widemargin import kernels, plot, theory
     from widemargin.estimators import (
         LSSVC,
         LSSVR,
@@ -38,10 +38,11 @@ __all__ = [
     "VirtualSVC",
     "image_shifts",
     "kernels",
+    "plot",
     "theory",
 ]
 
-_SUBMODULES = {"kernels", "theory"}
+_SUBMODULES = {"kernels", "plot", "theory"}
 
 
 def __getattr__(name: str) -> Any:
