@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from widemargin import kernels, theory
+    from widemargin import kernels, plot, theory
     from widemargin.estimators import (
         LSSVC,
         LSSVR,
@@ -41,11 +41,12 @@ __all__ = [
     "VirtualSVC",
     "image_shifts",
     "kernels",
+    "plot",
     "regularization_path",
     "theory",
 ]
 
-_SUBMODULES = {"kernels", "theory"}
+_SUBMODULES = {"kernels", "plot", "theory"}
 _HOMES = dict.fromkeys(["SVCCV", "SVRCV", "regularization_path"], "selection")
 
 
