@@ -10,6 +10,7 @@ from sklearn.kernel_approximation import Nystroem
 from oracles import gram, outputs
 from samples import clusters, sample_for
 from widemargin import LSSVR, SVC, SVR, NuSVC, NuSVR, OneClassSVM
+from widemargin.theory import risk_report
 
 
 @pytest.mark.parametrize(
@@ -46,3 +47,10 @@ def test_weights_equal_copies():
 def test_an_indefinite_kernel_is_refused():
     with pytest.raises(ValueError, match="positive definite"):
         SVC(kernel="sigmoid", n_landmarks=5).fit(*clusters())
+
+
+def test_landmarks_are_not_counted_as_a_compression():
+    X, y = clusters(300, distance=9)
+    report = risk_report(SVC(gamma=0.1, n_landmarks=5).fit(X, y), X, y)
+    assert {"compression", "support_vectors", "leave_one_out"}.isdisjoint(report.bounds)
+    assert "pac_bayes" in report.bounds

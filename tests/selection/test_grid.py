@@ -13,6 +13,7 @@ from oracles import gram
 from samples import clusters, thinned, wave
 from widemargin import SVC, SVCCV, SVRCV
 from widemargin.kernels import Fourier, Gaussian, Linear
+from widemargin.theory import risk_report
 
 Cs, GAMMAS = [10.0, 0.3, 2.0], [0.3, 0.02]
 
@@ -166,3 +167,16 @@ def test_a_senseless_search_is_refused(settings, words):
 @pytest.mark.filterwarnings("ignore:The least populated class")
 def test_estimator_checks_pass(estimator, check):
     check(estimator)
+
+
+def test_a_report_pays_for_a_given_grid_and_distrusts_an_automatic_search():
+    X, y = clusters(200, distance=6)
+    assert risk_report(SVCCV(Cs=Cs, gammas=GAMMAS).fit(X, y), X, y).n_candidates == 6
+    assert risk_report(SVCCV().fit(X, y), X, y).best_guarantee.value == 1
+
+
+def test_a_path_with_no_free_vector_keeps_the_middle_intercept():
+    X, y = wave(120)
+    ours = SVRCV(Cs=[0.003, 0.01], gammas=[0.1], tol=1e-7)
+    peer = GridSearchCV(svm.SVR(tol=1e-7), {"C": [0.003, 0.01], "gamma": [0.1]})
+    assert_same_search(ours, peer, X, y, 1e-6)

@@ -39,7 +39,7 @@ class Assessment:
 
     def _left_out(self) -> Matrix | None:
         sample, support = self.sample, int(self.sample.support().sum())
-        if sample.virtual or not sample.definite or len(sample.kept) < 3:
+        if sample.virtual or sample.approximate or not sample.definite or len(sample.kept) < 3:
             return None
         whole = sample.explicit or sample.joint or not sample.compresses
         affordable = support * len(sample.kept) <= LEAVE_ONE_OUT_WORK and not (
@@ -59,7 +59,7 @@ class Assessment:
             if self.left_out is not None:
                 outputs = self.left_out[machine.number, machine.rows]
                 self._exact(ledger, machine.targets * outputs <= 0)
-            if sample.definite and not sample.virtual:
+            if sample.definite and not (sample.virtual or sample.approximate):
                 self._by_multipliers(ledger, machine)
         return replace(_close(ledger, support, wrong), subject=machine.name, **geometry)
 
@@ -125,7 +125,7 @@ class Assessment:
     def _by_support(
         self, ledger: Ledger, support: Flags, wrong: Flags, machines: list[Machine]
     ) -> None:
-        if not self.sample.compresses:
+        if self.sample.approximate or not self.sample.compresses:
             return
         failed, count = self.failed, int(support.sum())
         strays = ["some rows other than support vectors are errors"] * bool(wrong[~support].any())

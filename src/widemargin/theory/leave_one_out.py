@@ -87,6 +87,8 @@ def left_out_outputs(sample: Sample) -> Matrix:
     With two classes, only its sign is sure to be right.
     """
     model, values = sample.model, sample.values.copy()
+    if sample.approximate:
+        raise ValueError("Leave-one-out needs an exact model. Fit without n_landmarks.")
     if isinstance(model, LSSVC | LSSVR) and hasattr(model, "loo_residuals_"):
         residuals = np.atleast_2d(model.loo_residuals_.T)[:, sample.kept]
         for machine in sample.machines:
@@ -164,7 +166,7 @@ def _refit(
         duals, intercept = formulation(batch.targets, batch.weights), machine.intercept - offset
         found, outputs, optimal = refit_nearby(view, duals, beta, intercept, places, settings)
         left = left[~(optimal & sample.pinned(machine, found))]
-    # With no free vector, a warm start's rounding can put the intercept at one end of its interval.
+    # With no free vector, a warm start can put the intercept at one end of its interval.
     for start in beta, None:
         if len(left):
             again = Trainer(formulation, settings).functions(view, without(places[left]), start)

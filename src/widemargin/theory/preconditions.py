@@ -33,6 +33,8 @@ class Preconditions:
             self.unsettled["the class weights were computed from these rows"] = (
                 "Give class_weight as a dict."
             )
+        if hasattr(model, "Cs_"):
+            self.unsettled["C was chosen on these rows"] = "Give C as one number."
         if np.ptp(sample.weights):
             self.unsettled["the sample weights may depend on these rows"] = (
                 "Fit without sample weights."
