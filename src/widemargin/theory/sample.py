@@ -75,6 +75,7 @@ class Sample:
             getattr(model, "_scheme", None), Joint
         )
         """Whether the machines were trained as one problem."""
+        self.approximate = getattr(model, "n_landmarks", None) is not None
         self.compresses = (
             not isinstance(model, LSSVC | LSSVR) and getattr(model, "penalty", "l2") == "l2"
         )
