@@ -4,6 +4,7 @@ The walk goes outward from the data's own scale, in steps of 4. It stops in each
 scores have fallen, so it never visits the hopeless corners, where solves are slowest.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,9 @@ HOPELESS = 3.0
 
 WORTHWHILE = 0.2
 """Standard errors that a step must gain to count as progress."""
+
+CHEAP_C = 2.0**4
+"""Beyond this C solves grow slow, and each factor of 4 asks for one more WORTHWHILE gain."""
 
 MOST_CLIMBS = 4
 
@@ -54,6 +58,10 @@ class Explorer:
         self.tick()
         return results
 
+    def _gains(self, result: Result, over: Result) -> bool:
+        dearness = max(math.log(result.params["C"] / (CHEAP_C * self.C.unit), 4), 0)
+        return result.mean - over.mean > WORTHWHILE * (1 + dearness) * over.error
+
     def walk(self, trials: Trials, fixed: Params) -> Result:
         """Follow each of the other axes in turn, with a ladder of Cs at each step."""
         start = {axis.name: axis.given[0] if axis.given else axis.unit for axis in self.others}
@@ -75,13 +83,15 @@ class Explorer:
                     # A wider kernel, or tube, is smoother, and wants a larger C to make up for it.
                     centre = last.params["C"] * (4 if factor < 1 and "gamma" in axis.name else 1)
                     last = self._ladder(trials, last.params | {axis.name: values[0]}, centre, best)
-                    gain = last.mean - best.mean
-                    misses = (
-                        0
-                        if gain > WORTHWHILE * best.error
-                        else misses + 1 + (gain < -best.error or axis.name == "epsilon")
-                    )
-                    best = best_of([best, last])
+                    if self._gains(last, best):
+                        best, misses = last, 0
+                    else:
+                        misses += (
+                            2 if last.mean < best.mean - best.error or axis.name == "epsilon" else 1
+                        )
+                        best = (
+                            best if last.params["C"] > best.params["C"] else best_of([best, last])
+                        )
         return best
 
     def _ladder(
@@ -94,7 +104,9 @@ class Explorer:
             best, means = best_of(rungs), np.array([rung.mean for rung in rungs])
             gain = means[-1] - means[:-1].max(initial=-np.inf)
             behind = rival.mean - means[-1] - HOPELESS * rival.error if rival else 0.0
-            rising = gain > max(WORTHWHILE * best.error, behind / 4)
+            rising = gain > behind / 4 and (
+                len(rungs) < 2 or self._gains(rungs[-1], best_of(rungs[:-1]))
+            )
             flat = (
                 np.ptp(means) == 0 and best.error > 0 and not rival
             )  # C is too small to do anything
@@ -124,5 +136,5 @@ class Explorer:
                             trials, origin.params | {axis.name: value}, self.C.around(C, Cs)
                         )
             best = best_of(found)
-            if best.mean - origin.mean <= WORTHWHILE * origin.error:
+            if not self._gains(best, origin):
                 return

@@ -47,10 +47,8 @@ class Result:
 
     def has(self, params: Params) -> bool:
         """Whether it has these values of the parameters other than C."""
-        own = self.params
-        return all(
-            key == "C" or own[key] is params[key] or np.all(own[key] == params[key]) for key in own
-        )
+        pairs = ((value, params[key]) for key, value in self.params.items() if key != "C")
+        return all(a == b if isinstance(a, float) else a is b for a, b in pairs)
 
 
 def best_of(results: Sequence[Result]) -> Result:

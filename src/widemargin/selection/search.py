@@ -41,6 +41,9 @@ from widemargin.solvers import Status
 LARGE, SAMPLE_ROWS = 8000, 4000
 """Beyond LARGE rows, the automatic search walks on a sample, and only climbs on them all."""
 
+ROUGHNESS = 10
+"""The factor on `tol` in an automatic search. It moves a score far less than the folds do."""
+
 USUAL_LADDERS = 14
 """About how many ladders an automatic search runs, for the progress bar."""
 
@@ -159,6 +162,7 @@ class _Search(Chooser):
     def _explore(
         self, scouts: Trials, trials: Trials, C: Axis, others: list[Axis], fixed: Sequence[Params]
     ) -> None:
+        scouts.roughness = trials.roughness = ROUGHNESS
         with Progress(
             type(self).__name__, USUAL_LADDERS * len(fixed), shown=bool(self.verbose)
         ) as progress:

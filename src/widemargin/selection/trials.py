@@ -25,6 +25,9 @@ from widemargin.selection.results import Params, Result
 from widemargin.selection.task import Task
 from widemargin.solvers import Status
 
+LENIENCY = 30
+"""A fold needs its outputs to `tol`, as in LIBSVM, and its gap far less exactly."""
+
 STORED_SHARE = 0.8
 """The share of the memory budget that whole matrices may take."""
 
@@ -38,6 +41,8 @@ class Trials:
 
     def __init__(self, task: Task, deadline: float, device: Device, team: Team) -> None:
         self.task, self._deadline, self._device, self._team = task, deadline, device, team
+        self.roughness = 1.0
+        """The factor on the model's `tol`."""
         self.results: list[Result] = []
         self.endings: set[Status] = set()
         n = len(task.targets)
@@ -127,7 +132,12 @@ class Trials:
             )
         trainer = Trainer(
             model._formulation(),
-            replace(model._settings(len(self._weights)), deadline=self._deadline),
+            replace(
+                model._settings(len(self._weights)),
+                tol=model.tol * self.roughness,
+                leniency=LENIENCY,
+                deadline=self._deadline,
+            ),
         )
         scheme = None if task.classes is None else self._scheme(np.bincount(task.targets) > 0)
         offset = np.median(task.targets) if scheme is None else 0

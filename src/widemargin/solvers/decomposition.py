@@ -92,8 +92,8 @@ class _Solve:
                     else status
                 )
             self.gap = gap
-            if status is Status.OPTIMAL and gap > tol and slopes.violation:
-                target = tighten(slopes.violation, gap, tol)
+            if status is Status.OPTIMAL and gap > tol * self.settings.leniency and slopes.violation:
+                target = tighten(slopes.violation, gap, tol * self.settings.leniency)
             elif not roster.complete:
                 roster.unshelve()
             elif status.interrupted or not self.refine_if_rough(target):

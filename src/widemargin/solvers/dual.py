@@ -53,6 +53,8 @@ class Settings:
     shrinking: bool = True
     polish: float = 1.0
     """The most that is left of the first violation."""
+    leniency: float = 1.0
+    """The factor on `tol` for the gap, where only the outputs are wanted and no proof."""
     deadline: float = math.inf
     """When to stop, by the monotonic clock."""
     watch: Watcher | None = None

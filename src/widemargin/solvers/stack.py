@@ -130,7 +130,7 @@ def _on_stored(
 ) -> None:
     K, spare = gram.block(np.arange(len(gram.rows))), gram.spare_block(stack.members.shape[1])
     outcome = Outcome(out.beta, out.product, out.levels, out.gaps, out.steps)
-    limits = settings.tol, settings.polish, settings.max_steps
+    limits = settings.tol, settings.tol * settings.leniency, settings.polish, settings.max_steps
     left = todo
     while len(left) and time.monotonic() <= settings.deadline:
         gram.team.check()

@@ -64,6 +64,7 @@ def solve_stored(
     out: Outcome,
     todo: Indices,
     tol: float,
+    gap_tol: float,
     polish: float,
     max_steps: int,
 ) -> int:
@@ -105,11 +106,11 @@ def solve_stored(
             gap = relative(gap_with(v, out.levels[k], ridge), objective_of(v, linear))
             allowed = min(allowed, polish * violation) if turn == 0 and violation else allowed
             doubt = noise_of(beta, scratch[4, :size], EPSILON)
-            if violation <= allowed and gap <= tol and doubt <= tol / 10:
+            if violation <= allowed and gap <= gap_tol and doubt <= tol / 10:
                 out.gaps[k] = gap
             if out.gaps[k] >= 0 or turn == MOST_PASSES or not solved or doubt > tol / 10:
                 break
-            target = allowed if violation > allowed else tighten(violation, gap, tol)
+            target = allowed if violation > allowed else tighten(violation, gap, gap_tol)
             for t in range(size):
                 change[t] = beta[t]
                 block[t, t] += ridge[t] if len(ridge) else 0.0
