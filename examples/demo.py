@@ -1,27 +1,25 @@
-"""Train on scikit-learn's bundled digits, and print the held-out error and the time."""
+"""Write scikit-learn's bundled digits as a CSV file, and run `widemargin train` on it."""
 
-from time import perf_counter
+import sys
+from pathlib import Path
 
+import numpy as np
 from sklearn.datasets import load_digits
-from sklearn.model_selection import train_test_split
 
-from widemargin import SVC
+from widemargin.cli import main
 
-X, y = load_digits(return_X_y=True)
-X_train, X_test, y_train, y_test = train_test_split(X, y, stratify=y, random_state=0)
-model = SVC(C=10)
+folder = Path("build/demo")
+folder.mkdir(parents=True, exist_ok=True)
+data, model, report = (str(folder / name) for name in ("digits.csv", "digits.wm", "report.html"))
 
-print("Warming up (the very first run compiles the solver)...", flush=True)
-model.fit(X_train, y_train).predict(X_test)
+digits = load_digits()
+header = ",".join([*digits.feature_names, "digit"])
+np.savetxt(
+    data, np.column_stack([digits.data, digits.target]), "%d", ",", header=header, comments=""
+)
 
-started = perf_counter()
-model.fit(X_train, y_train)
-fitted = perf_counter()
-wrong = model.predict(X_test) != y_test
-finished = perf_counter()
-
-print(f"Fit {len(y_train)} digits in {1000 * (fitted - started):.1f} ms")
-print(f"Predicted {len(y_test)} digits in {1000 * (finished - fitted):.1f} ms")
-print(f"Held-out error: {wrong.mean():.2%} ({wrong.sum()} of {len(y_test)})")
-print(f"Support vectors: {len(model.support_)}")
-print(f"Largest relative duality gap: {model.duality_gap_.max():.1e}")
+# The pixels share one unit already, and scaling would magnify the noise at the edges.
+arguments = ["train", data, "--target", "digit", "--no-scale", "-o", model, "--report", report]
+print("$ widemargin", *arguments, flush=True)
+if status := main(arguments):
+    sys.exit(status)

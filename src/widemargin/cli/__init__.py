@@ -1,0 +1,25 @@
+"""The `widemargin` command. Whatever is slow to import waits until a command needs it."""
+
+import sys
+
+LIBSVM_PROGRAMS = {
+    "svm-train": "Train as LIBSVM's svm-train does, with its flags.",
+    "svm-predict": "Predict as LIBSVM's svm-predict does, with its flags.",
+    "svm-scale": "Scale features as LIBSVM's svm-scale does, with its flags.",
+}
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run a command, and return its exit code."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments and arguments[0] in LIBSVM_PROGRAMS:
+        from widemargin.cli.libsvm import PROGRAMS
+
+        return PROGRAMS[arguments[0]](arguments[1:])
+    from widemargin.cli.app import app
+
+    try:
+        app(arguments, prog_name="widemargin")
+    except SystemExit as ending:
+        return int(ending.code or 0)
+    return 0

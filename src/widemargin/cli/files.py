@@ -1,0 +1,58 @@
+"""The files that a command reads and writes."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import widemargin
+from widemargin.cli.terminal import say
+from widemargin.tables.bare import BareModel
+from widemargin.tables.layout import Layout
+from widemargin.tables.model import TableModel
+from widemargin.tables.names import quoted
+from widemargin.tables.sources import Source
+
+DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+def check_outputs(inputs: list[Path], *outputs: Path | None) -> None:
+    """Refuse, before any work is done, an output that cannot be written or would destroy a file."""
+    taken = list(inputs)
+    for path in filter(None, outputs):
+        if path.is_dir() or not path.parent.is_dir():
+            raise ValueError(f"Cannot write {path}: name a file in a folder that exists.")
+        for other in taken:
+            both = path.exists() and other.exists()
+            if path.resolve() == other.resolve() or (both and path.samefile(other)):
+                raise ValueError(f"Writing {path} would overwrite {other}. Choose another name.")
+        taken.append(path)
+
+
+def open_data(path: Path, layout: Layout) -> Source:
+    """A data file, which is read more than once, and so cannot be a pipe."""
+    if not path.is_file():
+        problem = "is not a plain file. Save the data in one" if path.exists() else "does not exist"
+        raise ValueError(f"{path} {problem}.")
+    delimiter = layout.delimiter and DELIMITERS.get(layout.delimiter.lower(), layout.delimiter)
+    if delimiter and (len(delimiter) > 1 or delimiter in '"\r\n'):
+        raise ValueError(f"--delimiter takes one character, tab or space, not {quoted(delimiter)}.")
+    return Source(path, replace(layout, delimiter=delimiter))
+
+
+def open_model(path: Path) -> TableModel:
+    """A model that `train` wrote, or an estimator that was saved from Python."""
+    model = widemargin.load(path)
+    return model if isinstance(model, TableModel) else BareModel.around(model)
+
+
+def reading_notes(source: Source) -> list[str]:
+    """What reading a file for a finished model had to decide."""
+    return source.notes + [
+        f"Column {quoted(name)} has new categories, which count as none of the known ones: {words}."
+        for name, words in source.unseen.items()
+    ]
+
+
+def tell_notes(source: Source) -> None:
+    """Put the notes on standard error."""
+    for note in reading_notes(source):
+        say(f"note: {note}")

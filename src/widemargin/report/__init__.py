@@ -1,0 +1,1 @@
+"""Accounts of a model in plain words, for the terminal and for a web page."""

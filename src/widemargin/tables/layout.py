@@ -1,0 +1,26 @@
+"""What a user can say about how a file is written. Whatever is None is found from the file."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Format = Literal["csv", "excel", "parquet", "libsvm"]
+Mark = Literal["point", "comma"]
+DateOrder = Literal["dmy", "mdy"]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Each field is the command-line option of the same name."""
+
+    format: Format | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    quotes: bool = True
+    decimal: Mark | None = None
+    date_order: DateOrder | None = None
+    header_line: int | None = None
+    """0 for a file with no header."""
+    last_line: int | None = None
+    sheet: str | None = None
+    missing: tuple[str, ...] = ()
+    not_missing: tuple[str, ...] = ()

@@ -1,0 +1,167 @@
+"""From a file to Tables, whole or in pieces."""
+
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from gzip import BadGzipFile
+from itertools import chain, dropwhile, islice, takewhile
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from widemargin.formats.libsvm_data import join, read_libsvm_chunks
+from widemargin.tables.header import column_names, find_header
+from widemargin.tables.limits import MOST_BYTES, MOST_CELLS
+from widemargin.tables.names import quoted
+from widemargin.tables.sources import Row, Source, as_text, sheet_rows, text_rows
+from widemargin.tables.table import Table
+from widemargin.tables.values import MISSING, Texts, without
+
+HEAD_ROWS = 60
+"""The rows in which the header is sought."""
+
+PIECE_CELLS, PIECE_ROWS = 500_000, (200, 20_000)
+"""A piece's size trades memory against the cost of each call on a column."""
+
+LABEL = "label"
+"""The name of the target in LIBSVM's format."""
+
+_DAMAGE = (EOFError, BadGzipFile, zipfile.BadZipFile, zlib.error, lzma.LZMAError, pa.ArrowException)
+
+
+def read_table(source: Source, expected: Sequence[str] = ()) -> Table:
+    """All the rows. Names that are `expected` help to find the header."""
+    pieces, cells, size = [], 0, 0
+    for piece in read_pieces(source, expected):
+        pieces.append(piece)
+        cells += len(piece) * len(piece.columns)
+        size += sum(column.nbytes for column in piece.columns.values())
+        if cells > MOST_CELLS or size > MOST_BYTES:
+            raise source.error(
+                piece.lines[-1],
+                f"the table passes the limit of {MOST_CELLS:,} cells or {MOST_BYTES >> 30} GiB. "
+                "Use fewer rows, with --last-line.",
+            )
+    columns = {
+        name: pa.concat_arrays([piece.columns.pop(name) for piece in pieces])
+        for name in list(pieces[0].columns)
+    }
+    lines = np.concatenate([piece.lines for piece in pieces])
+    indexed = pieces[0].indexed and join([piece.indexed for piece in pieces])
+    return replace(pieces[0], columns=columns, lines=lines, indexed=indexed)
+
+
+def read_pieces(source: Source, expected: Sequence[str] = ()) -> Iterator[Table]:
+    """The rows in order, in at least one piece."""
+    empty = True
+    try:
+        match source.format():
+            case "libsvm":
+                pieces = _from_libsvm(source)
+            case "parquet":
+                pieces = _from_parquet(source)
+            case other:
+                rows = sheet_rows(source) if other == "excel" else text_rows(source)
+                pieces = _from_rows(source, rows, expected)
+        for piece in pieces:
+            empty = False
+            yield piece
+    except _DAMAGE as error:
+        raise ValueError(f"{source.path} is damaged or cut short: {error}") from None
+    except UnicodeError as error:
+        raise ValueError(f"{source.path} cannot be decoded ({error}). Give --encoding.") from None
+    if empty:
+        raise ValueError(f"{source.path} has no rows of data.")
+
+
+def _piece_rows(width: int) -> int:
+    return int(np.clip(PIECE_CELLS // max(width, 1), *PIECE_ROWS))
+
+
+def _cleaned(source: Source, texts: Texts) -> Texts:
+    added, removed = (
+        {word.strip().lower() for word in words}
+        for words in (source.layout.missing, source.layout.not_missing)
+    )
+    return without(pc.utf8_trim_whitespace(texts), (MISSING | added) - removed)
+
+
+def _from_rows(source: Source, rows: Iterator[Row], expected: Sequence[str]) -> Iterator[Table]:
+    first, last = source.layout.header_line or 0, source.layout.last_line or np.inf
+    rows = takewhile(lambda row: row[0] <= last, dropwhile(lambda row: row[0] < first, rows))
+    rows = (row for row in rows if any(map(str.strip, row[1])))
+    if not (head := list(islice(rows, HEAD_ROWS))):
+        return
+    start, header = find_header(source, head, expected)
+    line, top = head[start - 1 if header else start]
+    if header and head[start:] and all(len(c) == len(top) + 1 and c[-1] for _, c in head[start:]):
+        raise source.error(
+            line,
+            f"the header has {len(top)} names, and the rows have {len(top) + 1} cells. "
+            "Add the missing name, or give --delimiter.",
+        )
+    names = column_names(source, line, header or [""] * len(top))
+    least = max(k for k, cell in enumerate(header, 1) if cell.strip()) if header else len(names)
+    body = _checked(source, chain(head[start:], rows), header, least, len(names))
+    while piece := list(islice(body, _piece_rows(len(names)))):
+        lines, records = zip(*piece, strict=True)
+        cells = _cleaned(source, pa.array(chain.from_iterable(records), pa.large_string()))
+        starts = np.arange(0, len(cells), len(names))
+        columns = {name: cells.take(starts + k) for k, name in enumerate(names)}
+        yield Table(source, columns, np.array(lines), headed=header is not None)
+
+
+def _checked(
+    source: Source, rows: Iterable[Row], header: list[str] | None, least: int, width: int
+) -> Iterator[Row]:
+    """The rows of data, each with `width` cells. Those after the `least` may be left out."""
+    row = None
+    for line, cells in rows:
+        if cells == header:
+            source.note("Skipped the repeats of the header.")
+            continue
+        if len(cells) != width:
+            if len(cells) < least or any(map(str.strip, cells[width:])):
+                raise source.error(
+                    line,
+                    f"the row has {len(cells)} cells, and the table has {width} columns when split "
+                    f"at {source.delimiter!r}. Mend the row, or give --delimiter or --header-line. "
+                    f"If the table ends above it, give --last-line {line - 1}.",
+                )
+            cells = (cells + [""] * width)[:width]
+        yield (row := (line, cells))
+    if row and source.layout.last_line is None:
+        line, opening = row[0], next(filter(None, map(str.strip, row[1])))
+        if re.fullmatch(r"(?i)(grand )?totals?:?|sum|合计|总计", opening):
+            raise source.error(
+                line,
+                f"{quoted(opening)} may start a row of totals. Give --last-line {line - 1} to "
+                f"leave it out, or --last-line {line} to keep it.",
+            )
+
+
+def _from_parquet(source: Source) -> Iterator[Table]:
+    from pyarrow.parquet import ParquetFile
+
+    with ParquetFile(source.path) as file:
+        names, done = column_names(source, 1, file.schema_arrow.names), 0
+        for batch in file.iter_batches(_piece_rows(len(names))):
+            columns = {}
+            for name, column in zip(names, batch.columns, strict=True):
+                if pa.types.is_nested(column.type):
+                    raise source.error(1, f"a cell holds a {column.type}. Flatten it.", name)
+                columns[name] = _cleaned(source, column.cast(pa.large_string()))
+            yield Table(source, columns, done + 1 + np.arange(len(batch)))
+            done += len(batch)
+
+
+def _from_libsvm(source: Source) -> Iterator[Table]:
+    done = 0
+    for data in read_libsvm_chunks(source.path):
+        labels = _cleaned(source, pa.array(map(as_text, data.y.tolist()), pa.large_string()))
+        yield Table(source, {LABEL: labels}, done + 1 + np.arange(len(labels)), indexed=data)
+        done += len(labels)

@@ -1,0 +1,186 @@
+"""The rows of a text file or a workbook, as text, each with its line number."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+
+import chardet
+from xopen import xopen
+
+from widemargin.tables.layout import Format, Layout, Mark
+from widemargin.tables.limits import LARGEST_WORKBOOK, LONGEST_LINE
+from widemargin.tables.names import fold, listed, quoted, suggestion
+
+Row = tuple[int, list[str]]
+
+SAMPLE_BYTES, SNIFFED_LINES, SNIFFED_CHARACTERS = 2**20, 60, 50_000
+"""How much of a file its encoding and its delimiter are found from."""
+
+WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+LIBSVM_LINE = re.compile(rb"\s*(?:[-+.\d][-+.\deE]*\s+)?(?:qid:\d+\s+)?\d+:[-+.\deE]+(?:\s|$)")
+
+
+@dataclass
+class Source:
+    """A file, and what has been learnt about it so far."""
+
+    path: Path
+    layout: Layout = field(default_factory=Layout)
+    delimiter: str | None = None
+    marks: set[Mark] = field(default_factory=set)
+    """The decimal marks that its columns leave no doubt about."""
+    date_orders: dict[str, bool] = field(default_factory=dict)
+    """For each column that has shown it, whether the day comes first."""
+    notes: list[str] = field(default_factory=list)
+    unseen: dict[str, str] = field(default_factory=dict)
+    """For each column, some of its categories that the model has not met."""
+
+    def note(self, text: str) -> None:
+        """Record, once, a choice that the user should know of."""
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def error(self, line: int, problem: str, column: str | None = None) -> ValueError:
+        """An error that says where it is."""
+        place = "" if column is None else f", column {quoted(column)}"
+        return ValueError(f"{self.path}, line {line}{place}: {problem}")
+
+    @contextmanager
+    def unpacked(self) -> Iterator[IO[bytes]]:
+        """The file's bytes, decompressed."""
+        if self.path.suffix.lower() != ".zip":
+            with xopen(self.path, "rb", threads=0) as file:
+                yield file
+            return
+        with zipfile.ZipFile(self.path) as archive:
+            names = [n for n in archive.namelist() if not re.search(r"/$|^__MACOSX/", n)]
+            if len(names) != 1:
+                raise ValueError(f"{self.path} holds {len(names)} files. Unpack the one you want.")
+            with archive.open(names[0]) as member:
+                yield member
+
+    def sample(self) -> bytes:
+        """The start of the file."""
+        with self.unpacked() as file:
+            return file.read(SAMPLE_BYTES)
+
+    def format(self) -> Format:
+        """Which of the readers the file is for."""
+        if self.layout.format:
+            return self.layout.format
+        start = self.sample()
+        if self.path.suffix.lower() in WORKBOOKS or start.startswith(b"PK\3\4"):
+            return "excel"
+        if start.startswith(b"PAR1"):
+            return "parquet"
+        lines = start.removeprefix(b"\xef\xbb\xbf").splitlines()[:SNIFFED_LINES]
+        data = [text for line in lines if len((text := line.partition(b"#")[0]).split()) > 1]
+        return "libsvm" if data and LIBSVM_LINE.match(data[0]) and b"," not in data[0] else "csv"
+
+
+def text_rows(source: Source) -> Iterator[Row]:
+    """The records of a CSV file, or of one with any other delimiter."""
+    layout = source.layout
+    encoding = (
+        layout.encoding or chardet.detect(source.sample(), max_bytes=SAMPLE_BYTES)["encoding"]
+    )
+    if encoding is None:
+        raise ValueError(f"{source.path} does not look like text. Give --format or --encoding.")
+    if encoding.lower() in ("ascii", "utf-8", "utf8", "utf-8-sig"):
+        encoding = "utf-8-sig"
+    elif not layout.encoding:
+        source.note(f"Read the text as {encoding}. If letters look wrong, give --encoding.")
+    with source.unpacked() as file:
+        try:
+            text = io.TextIOWrapper(file, encoding, errors="surrogateescape", newline="")
+        except LookupError:
+            raise ValueError(
+                f"--encoding {quoted(encoding)} is unknown. Try utf-8, cp1252 or gb18030."
+            ) from None
+        lines = _lines(source, text, encoding.removesuffix("-sig"))
+        first = list(islice(lines, SNIFFED_LINES))
+        source.delimiter = layout.delimiter or _delimiter(first)
+        csv.field_size_limit(LONGEST_LINE)
+        records = csv.reader(
+            chain(first, lines),
+            delimiter=source.delimiter,
+            quoting=csv.QUOTE_MINIMAL if layout.quotes else csv.QUOTE_NONE,
+            skipinitialspace=True,
+            strict=True,
+        )
+        line = 1
+        try:
+            for cells in records:
+                yield line, cells
+                line = records.line_num + 1
+        except csv.Error as error:
+            raise source.error(
+                line,
+                f"a quotation mark is not closed at the end of its cell ({error}). "
+                "Mend it, or give --no-quotes if such marks are part of the text.",
+            ) from None
+
+
+def _delimiter(lines: list[str]) -> str:
+    from clevercsv import Sniffer
+
+    sample = "".join(line for line in lines if line.strip())[:SNIFFED_CHARACTERS]
+    dialect = Sniffer().sniff(sample, delimiters=[",", ";", "\t", "|", " "]) if sample else None
+    return (dialect and dialect.delimiter) or ","
+
+
+def _lines(source: Source, text: IO[str], encoding: str) -> Iterator[str]:
+    undecoded = re.compile("[\0\udc80-\udcff]")
+    for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE + 1), ""), 1):
+        if len(line) > LONGEST_LINE:
+            raise source.error(number, f"a line may have at most {LONGEST_LINE:,} characters.")
+        if "\0" in line or (not line.isascii() and undecoded.search(line)):
+            raise source.error(
+                number, f"this is not {encoding} text. Give --encoding, such as cp1252 or gb18030."
+            )
+        yield line
+
+
+def sheet_rows(source: Source) -> Iterator[Row]:
+    """The rows of a workbook's one sheet, or of the one that the layout names."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    if zipfile.is_zipfile(source.path):
+        with zipfile.ZipFile(source.path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        if size > LARGEST_WORKBOOK:
+            raise ValueError(
+                f"{source.path} unpacks to {size:,} bytes, and the limit for a workbook is "
+                f"{LARGEST_WORKBOOK:,}. Save it as CSV."
+            )
+    try:
+        with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            names, wanted = book.sheet_names, source.layout.sheet
+            if wanted is not None:
+                names = [name for name in names if fold(name) == fold(wanted)]
+                if not names:
+                    hint = suggestion(wanted, book.sheet_names)
+                    raise ValueError(f"{source.path} has no sheet {quoted(wanted)}. {hint}")
+            sheets = [sheet for name in names if (sheet := book.get_sheet_by_name(name)).height]
+    except CalamineError as error:
+        raise ValueError(
+            f"{source.path} is not a readable workbook ({error}). If it is text, give --format csv."
+        ) from None
+    if len(sheets) > 1:
+        names = [sheet.name for sheet in sheets]
+        raise ValueError(f"{source.path} has the sheets {listed(names)}. Choose with --sheet.")
+    for sheet in sheets:
+        for line, cells in enumerate(sheet.iter_rows(), 1):
+            yield line, [as_text(cell) for cell in cells]
+
+
+def as_text(cell: Any) -> str:
+    """A typed cell as a clean CSV file would have it. No digit is lost."""
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

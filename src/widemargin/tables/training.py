@@ -1,0 +1,245 @@
+"""From a table to a model: hold rows out, prepare and tune on the rest, test, and refit on all."""
+
+import math
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import FitFailedWarning
+
+from widemargin.kernels import Kernel
+from widemargin.runtime.arrays import Indices
+from widemargin.tables import machines, tuning
+from widemargin.tables.model import TableModel, prepare
+from widemargin.tables.names import listed, quoted
+from widemargin.tables.reading import LABEL
+from widemargin.tables.roles import choose_steps
+from widemargin.tables.scores import score, trivial_guess
+from widemargin.tables.settings import Settings
+from widemargin.tables.splits import Splitter
+from widemargin.tables.table import Table
+from widemargin.tables.target import Target
+
+FEWEST_ROWS = 6
+RARE = 10
+"""Rows in a class, below which the user is warned."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The model that never saw the held-out rows, with the features and targets of both parts."""
+
+    model: TableModel
+    search: Any
+    X: Any
+    y: Any
+    X_test: Any
+    truth: Any
+    predictions: Any
+
+
+@dataclass
+class Training:
+    """One table and one choice of settings. `say` hears of each stage as it starts."""
+
+    table: Table
+    settings: Settings
+    say: Callable[[str], object] = lambda _: None
+    verbose: bool = False
+
+    def __post_init__(self) -> None:
+        table, settings = self.table, self.settings
+        self.target = _target(table, settings)
+        self.rows, self.truth = np.arange(len(table)), np.zeros(len(table))
+        if self.target.task != "novelty":
+            self.rows, self.truth = self.target.read(table, self.target.column)
+        if len(self.rows) < FEWEST_ROWS:
+            raise ValueError(
+                f"{table.source.path} has {len(self.rows)} usable rows. To train and test, at "
+                f"least {FEWEST_ROWS} are needed."
+            )
+        self.roles = _roles(table, settings, self.target)
+        self.template = machines.make_estimator(settings, self.target)
+        tuning.scoring(settings, self.template, len(self.target.labels))
+        classes = np.zeros(len(table), int)
+        if self.target.labels:
+            classes[self.rows] = self.target.encode(self.truth[self.rows])
+        self.splitter = Splitter.of(table, self.rows, classes, settings)
+
+    def run(self) -> tuple[TableModel, Trial]:
+        """The model of all the rows, and the trial that its error is estimated from."""
+        learnt, held = self.splitter.hold_out(self.rows, self.settings.holdout)
+        if not len(held):
+            raise ValueError("No row is held out. Raise --holdout, or check that --task is right.")
+        tried, X, y, _ = self._prepare(learnt)
+        self.say(f"Training on {len(learnt):,} rows, with {len(held):,} held out")
+        search = self._search(tried, X, y, learnt)
+        chosen = search.best_params_ if search else {}
+        self._fit(tried, chosen, X, y)
+        X_test = tried.features(self.table, held)
+        trial = Trial(tried, search, X, y, X_test, self.truth[held], tried.predict(X_test))
+        self.say(f"Refitting on all {len(self.rows):,} rows")
+        model, X, y, left_out = self._prepare(self.rows)
+        self._fit(model, chosen, X, y)
+        model.summary = self._summary(model, trial, learnt, left_out)
+        return model, trial
+
+    def _prepare(self, rows: Indices) -> tuple[TableModel, Any, Any, dict[str, str]]:
+        """An unfitted model whose every statistic comes from `rows`, and their X and y."""
+        table, settings, target = self.table, self.settings, self.target
+        if target.task == "regression":
+            values = self.truth[rows]
+            target = replace(target, centre=float(values.mean()), scale=float(values.std()) or 1.0)
+        steps, left_out = choose_steps(
+            table,
+            rows,
+            self.roles,
+            scale=settings.scale and not settings.image_shape,
+            strings="spectrum" in (settings.kernel or "").lower(),
+        )
+        left_out.pop(target.column, None)
+        estimator = machines.make_estimator(settings, target)
+        X = prepare(steps, table, [step.column for step in steps], rows)
+        y = None if target.task == "novelty" else target.encode(self.truth[rows])
+        return TableModel(estimator, steps, target, list(table.columns)), X, y, left_out
+
+    def _search(self, model: TableModel, X: Any, y: Any, rows: Indices) -> Any:
+        fixed = machines.given_parameters(self.settings, model.target)
+        folds = partial(self._folds, rows, y)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", FitFailedWarning)
+            warnings.filterwarnings("ignore", "One or more of the test scores are non-finite")
+            return tuning.search(model.estimator, fixed, X, y, folds, self.settings, self.verbose)
+
+    def _folds(self, rows: Indices, y: Any) -> Any:
+        """The folds that can be learnt from. R² needs two rows in each."""
+        count = max(2, min(self.settings.folds, len(rows) // 2))
+        folds = [f for f in self.splitter.folds(rows, count) if len(np.unique(y[f[0]])) > 1]
+        if not folds:
+            raise ValueError("The target varies too little to tune on. Give --C and --gamma.")
+        return folds
+
+    def _fit(self, model: TableModel, chosen: dict[str, Any], X: Any, y: Any) -> None:
+        estimator = model.estimator.set_params(**chosen)
+        if shape := self.settings.image_shape:
+            estimator = machines.with_shifts(estimator, shape, X.shape[-1])
+        model.estimator = estimator.fit(X, y)
+        if self.settings.device:  # the model must open on a machine that has no such device
+            inner = (
+                getattr(estimator, "estimator_", None),
+                getattr(estimator, "estimator", estimator),
+            )
+            for each in filter(None, inner):
+                each.device = None
+
+    def _summary(
+        self, model: TableModel, trial: Trial, learnt: Indices, left_out: dict[str, str]
+    ) -> dict[str, Any]:
+        table, task, source = self.table, self.target.task, self.table.source
+        counts = Counter(self.truth[self.rows]) if self.target.labels else Counter()
+        if rare := [label for label, count in counts.items() if count < RARE]:
+            source.note(
+                f"Classes with under {RARE} rows are hard to learn or test: {listed(rare)}."
+            )
+        if copies := _copies(trial.X, trial.X_test):
+            source.note(
+                f"{copies:,} of the held-out rows have the features of a training row. If they are "
+                "copies of one record, the error is too hopeful: remove them, or give --group."
+            )
+        guess = trivial_guess(task, self.truth[learnt])
+        return {
+            "file": source.path.name,
+            "rows": len(self.rows),
+            "rows_without_target": len(table) - len(self.rows),
+            "task": task,
+            "target": self.target.column or None,
+            "classes": [{"label": label, "rows": counts[label]} for label in self.target.labels],
+            "columns": [{"name": s.column, "use": s.describe()} for s in model.steps]
+            + [{"name": name, "use": f"left out: {why}"} for name, why in left_out.items()],
+            "split": {
+                "by": self.splitter.by,
+                "training_rows": len(learnt),
+                "seed": self.settings.seed,
+            },
+            "tuning": _tuning(trial.search),
+            "model": describe_model(model),
+            "held_out": score(task, trial.truth, trial.predictions, guess),
+            "notes": list(source.notes),
+        }
+
+
+def describe_model(model: TableModel) -> dict[str, Any]:
+    """The machine and its main parameters, in JSON's types."""
+    estimator = model.estimator
+    inner = getattr(estimator, "best_estimator_", getattr(estimator, "estimator_", estimator))
+    used = machines.tunable_parameters(inner)
+    names = "kernel", "C", "nu", "gamma", "degree", "coef0", "epsilon", "loss", "n_landmarks"
+    parameters = {n: v for n in names if n in used and (v := getattr(inner, n)) is not None}
+    if "epsilon" in parameters:
+        parameters["epsilon"] *= model.target.scale
+    for name, value in parameters.items():
+        plain = isinstance(value, str) or (not isinstance(value, Kernel) and math.isfinite(value))
+        parameters[name] = np.asarray(value).item() if plain else repr(value)
+    return {
+        "machine": type(estimator).__name__,
+        "parameters": parameters,
+        "features": getattr(estimator, "n_features_in_", None),
+        "support_vectors": len(inner.support_) if hasattr(inner, "support_") else None,
+        "probabilities": hasattr(estimator, "predict_proba"),
+    }
+
+
+def _tuning(search: Any) -> dict[str, Any] | None:
+    if search is None:
+        return None
+    if not hasattr(search, "cv_results_"):
+        return {"method": "structural risk", "candidates": len(search.results_["params"])}
+    return {
+        "method": f"{search.n_splits_}-fold cross-validation",
+        "candidates": len(search.cv_results_["params"]),
+        "metric": search.scoring,
+    }
+
+
+def _copies(X: Any, X_test: Any) -> int:
+    """The test rows that equal a training row, told by a random projection."""
+    if X.ndim == 1:
+        return len([row for row in X_test if row in seen]) if (seen := set(X)) else 0
+    direction = np.random.default_rng(0).normal(size=X.shape[1])
+    return int(np.isin(*((part @ direction).round(11) for part in (X_test, X))).sum())
+
+
+def _target(table: Table, settings: Settings) -> Target:
+    if settings.task == "novelty" or settings.machine in machines.ESTIMATORS["novelty"]:
+        if settings.target or settings.task not in (None, "novelty"):
+            raise ValueError("Finding novelties takes no target. Give that column to --ignore.")
+        return Target("novelty", "", [])
+    name = settings.target or (LABEL if table.indexed is not None else None)
+    if name is None:
+        raise ValueError(
+            "Name the column to predict with --target, which also takes a number or 'last'. "
+            f"{table.source.path} has {listed(table.columns)}."
+        )
+    return Target.of(table, table.find(name), settings.task)
+
+
+def _roles(table: Table, settings: Settings, target: Target) -> dict[str, str]:
+    roles = {target.column: "it is the target"}
+    for role, names in {
+        "it is ignored": settings.ignore,
+        "number": settings.numeric,
+        "category": settings.categorical,
+        "text": settings.text,
+    }.items():
+        for name in map(table.find, names):
+            if roles.setdefault(name, role) != role:
+                raise ValueError(f"The column {quoted(name)} is given two uses. Choose one.")
+    for column in filter(None, [settings.group, settings.time]):
+        roles.setdefault(table.find(column), "it splits the rows")
+    if table.indexed is not None:
+        roles.setdefault(LABEL, "it is ignored")
+    return dict.fromkeys(table.columns if settings.image_shape else [], "number") | roles

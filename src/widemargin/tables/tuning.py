@@ -1,0 +1,109 @@
+"""Choosing whichever of an estimator's main parameters the user has left open."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.metrics import get_scorer_names
+from sklearn.model_selection import GridSearchCV
+
+from widemargin import SVC, SVCCV, SVR, SVRCV
+from widemargin.tables.machines import tunable_parameters
+from widemargin.tables.names import quoted, suggestion
+from widemargin.tables.settings import Settings
+from widemargin.tables.splits import Split
+
+CS, NUS, GAMMA_FACTORS = (
+    4.0 ** np.arange(-2, 5),
+    [0.02, 0.05, 0.1, 0.2, 0.4, 0.6],
+    4.0 ** np.arange(-2, 2),
+)
+"""The grid of a machine that has no automatic search. Gamma's unit comes from the data."""
+
+ALIASES = {
+    "mae": "neg_mean_absolute_error",
+    "mse": "neg_mean_squared_error",
+    "rmse": "neg_root_mean_squared_error",
+    "auc": "roc_auc",
+    "log_loss": "neg_log_loss",
+}
+OF_PROBABILITIES = ("log_loss", "brier", "roc_auc_ov")
+OF_NUMBERS = ("_error", "deviance", "r2", "explained_variance", "d2_absolute")
+OF_TWO_CLASSES = ("f1", "precision", "recall", "jaccard", "roc_auc")
+
+
+def scoring(settings: Settings, estimator: Any, classes: int) -> str:
+    """scikit-learn's name for the metric to tune for."""
+    if settings.metric is None:
+        return "accuracy" if is_classifier(estimator) else "r2"
+    name = settings.metric.lower().replace("-", "_")
+    name, said = ALIASES.get(name, name), f"--metric {quoted(settings.metric)}"
+    fitting = [
+        each
+        for each in get_scorer_names()
+        if any(part in each for part in OF_NUMBERS) == is_regressor(estimator)
+        and not (classes > 2 and each in OF_TWO_CLASSES)
+    ]
+    if name not in fitting:
+        raise ValueError(f"{said} does not apply to this target. {suggestion(name, fitting)}")
+    if any(part in name for part in OF_PROBABILITIES) and not settings.probability:
+        raise ValueError(f"{said} needs --probability.")
+    return name
+
+
+def search(
+    estimator: Any,
+    fixed: Collection[str],
+    X: Any,
+    y: Any,
+    folds: Callable[[], list[Split]],
+    settings: Settings,
+    verbose: bool,
+) -> Any:
+    """A finished search over the parameters that are not `fixed`, or None if there is none."""
+    from widemargin.theory import StructuralRiskSearch
+
+    if y is None or not (grid := _grid(estimator, fixed, X)):
+        return None
+    metric = scoring(settings, estimator, len(np.unique(y)) if is_classifier(estimator) else 0)
+    estimator = clone(estimator)
+    if settings.probability and not any(part in metric for part in OF_PROBABILITIES):
+        estimator.set_params(probability=False)
+    if settings.select == "structural-risk":
+        if not is_classifier(estimator) or settings.metric:
+            raise ValueError(
+                "--select structural-risk bounds a classifier's error rate, so it suits neither "
+                "regression nor --metric."
+            )
+        return StructuralRiskSearch(estimator, grid).fit(X, y)
+    shared = {"cv": folds(), "scoring": metric, "refit": False}
+    automatic = SVCCV() if is_classifier(estimator) else SVRCV()
+    own = {name: value for name, value in estimator.get_params(deep=False).items() if name in fixed}
+    lists = {name + "s": [own.pop(name)] for name in ("C", "gamma", "epsilon") if name in own}
+    if type(estimator) in (SVC, SVR) and own.keys() <= automatic.get_params().keys():
+        lists |= {"gammas": grid["kernel__gamma"]} if "kernel__gamma" in grid else {}
+        automatic.set_params(**own | lists | shared, max_time=settings.max_time, verbose=verbose)
+        return automatic.fit(X, y)
+    if settings.max_time:
+        raise ValueError("--max-time needs --machine svm, without --n-landmarks. Leave it out.")
+    # A nu that the classes' sizes do not allow fails, and the search passes over it.
+    failure = np.nan if len(grid.get("nu", ())) > 1 else "raise"
+    return GridSearchCV(estimator, grid, error_score=failure, **shared).fit(X, y)
+
+
+def _grid(estimator: Any, fixed: Collection[str], X: Any) -> dict[str, list[float]]:
+    free = tunable_parameters(estimator) - set(fixed)
+    if not isinstance(kernel := getattr(estimator, "kernel", ""), str) and (
+        hasattr(kernel, "gamma") and kernel != type(kernel)()
+    ):
+        free.discard("kernel__gamma")  # the formula has set its parameters
+    grid = {"C": CS.tolist()} if "C" in free else {}
+    if "nu" in free and is_classifier(estimator):
+        grid["nu"] = NUS
+    for name in free & {"gamma", "kernel__gamma"}:
+        squares = X.multiply(X).mean(axis=0) if sparse.issparse(X) else np.mean(X**2, axis=0)
+        spread = np.sum(squares) - np.sum(np.square(X.mean(axis=0)))
+        grid[name] = (GAMMA_FACTORS / (spread if spread > 0 else 1)).tolist()
+    return grid
