@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         image_shifts,
     )
     from widemargin.selection import SVCCV, SVRCV, regularization_path
+    from widemargin.storage import load, load_libsvm, save, save_libsvm, to_onnx
 
 __version__ = "0.1.0"
 __all__ = [
@@ -41,12 +42,18 @@ __all__ = [
     "VirtualSVC",
     "image_shifts",
     "kernels",
+    "load",
+    "load_libsvm",
     "regularization_path",
+    "save",
+    "save_libsvm",
     "theory",
+    "to_onnx",
 ]
 
 _SUBMODULES = {"kernels", "theory"}
 _HOMES = dict.fromkeys(["SVCCV", "SVRCV", "regularization_path"], "selection")
+_HOMES |= dict.fromkeys(["load", "load_libsvm", "save", "save_libsvm", "to_onnx"], "storage")
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,5 @@
 """Support vector classification."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -9,7 +8,7 @@ import numpy as np
 
 from widemargin.estimators.classifier import MarginClassifier
 from widemargin.gram import Gram
-from widemargin.machines.formulations import costs_of, hinge, nu_margin, squared
+from widemargin.machines.formulations import check_nu, costs_of, hinge, nu_margin, squared
 from widemargin.machines.joint import CrammerSinger, Joint, WestonWatkins
 from widemargin.machines.multiclass import Dag, OneVsOne, OneVsRest, Scheme
 from widemargin.machines.training import Formulation, Machines
@@ -162,11 +161,5 @@ class NuSVC(MarginClassifier):
     def _train(self, gram: Gram, labels: Indices, weights: Vector) -> Sequence[Machines]:
         totals = np.bincount(labels, weights, len(self.classes_))[self._scheme.present]
         rivals = totals.sum() - totals.min() if self.multiclass == "ovr" else totals.max()
-        largest = 2 * totals.min() / (totals.min() + rivals) * (1 + 1e-12)
-        if self.nu > largest:
-            unit = 10.0 ** (math.floor(math.log10(largest)) - 5)
-            raise ValueError(
-                f"The specified nu is infeasible: got {self.nu}, but the classes' sizes allow "
-                f"at most nu={largest // unit * unit:.6g}. Lower nu, or balance with class_weight."
-            )
+        check_nu(self.nu, totals.min(), rivals, "Lower nu, or balance with class_weight.")
         return super()._train(gram, labels, weights)

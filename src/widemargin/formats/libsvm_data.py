@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, vstack
 
 from widemargin.formats.atomic import PathLike
 from widemargin.formats.text import INDEX, NUMBER, Line, advice, is_number, read_lines
-from widemargin.runtime.arrays import Matrix, Vector
+from widemargin.runtime.arrays import Indices, Matrix, Vector
 
 CHUNK_CHARACTERS = 2**20
 """Text that is parsed at once: fewer calls, against the memory that its words take."""
@@ -34,6 +34,30 @@ class LibsvmData(NamedTuple):
         columns = np.searchsorted(features, self.features[known]).astype(X.indices.dtype)
         return csr_array((X.data, columns[X.indices], X.indptr), (X.shape[0], len(features)))
 
+    def take(self, rows: Indices) -> "LibsvmData":
+        """Some of the rows."""
+        return LibsvmData(self.X[rows], self.y[rows], self.features)
+
+    def sample_numbers(self, path: PathLike) -> NDArray[np.int64]:
+        """For a precomputed kernel, the number that each row has under index 0."""
+        numbers = self.over(np.zeros(1, np.int64)).toarray().ravel()
+        if (bad := (numbers < 1) | (numbers % 1 != 0) | (numbers > 2**53)).any():
+            raise ValueError(
+                f"{path}, row {bad.argmax() + 1}: under a precomputed kernel, each row needs "
+                "0:N, where N is its sample number, counted from 1."
+            )
+        return np.asarray(numbers, np.int64)
+
+    def kernel_columns(self, samples: NDArray[np.int64]) -> Matrix:
+        """For a precomputed kernel, each row's values against these sample numbers."""
+        wanted, places = np.unique(samples, return_inverse=True)
+        if len(missing := np.setdiff1d(wanted, self.features)):
+            raise ValueError(
+                f"No row has index {missing[0]}, the kernel's value against that sample. "
+                "Under a precomputed kernel, write out every value, zeros included."
+            )
+        return np.ascontiguousarray(self.over(wanted).toarray()[:, places])
+
 
 def read_libsvm(path: PathLike) -> LibsvmData:
     """A whole file, which may be compressed. An error gives the line and the column."""
@@ -53,6 +77,7 @@ def read_libsvm_chunks(path: PathLike) -> Iterator[LibsvmData]:
 def join(chunks: Sequence[LibsvmData]) -> LibsvmData:
     """One piece after another."""
     features = np.unique(np.concatenate([chunk.features for chunk in chunks]))
+    features = features if len(features) else np.ones(1, np.int64)  # rows of nothing but zeros
     X = csr_array(vstack([chunk.over(features) for chunk in chunks], "csr"))
     return LibsvmData(X, np.concatenate([chunk.y for chunk in chunks]), features)
 
@@ -127,4 +152,5 @@ def format_rows(
     """A line for each row: its head, and its stored entries. By default no digit is lost."""
     for head, start, stop in zip(heads, X.indptr[:-1], X.indptr[1:], strict=True):
         indices, values = features[X.indices[start:stop]].tolist(), X.data[start:stop].tolist()
-        yield f"{head} {''.join(map(style.format, indices, values))}\n".encode()
+        pairs = "".join(map(style.format, indices, values)).replace(".0 ", " ")
+        yield f"{head} {pairs}\n".encode()

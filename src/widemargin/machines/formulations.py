@@ -4,6 +4,7 @@ A row's cost is C times its weight, and an infinite cost makes its constraint ha
 runs over the training rows; any axis before it runs over separate machines.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -47,6 +48,17 @@ def nu_margin(signs: Matrix, weights: Matrix, nu: float) -> Dual:
     start = _fill(weights * (signs > 0), half) - _fill(weights * (signs < 0), half)
     groups, flat = (signs > 0).astype(np.intp), np.zeros(signs.shape)
     return replace(hinge(signs, weights), linear=flat, groups=groups, start=start, free_scale=True)
+
+
+def check_nu(nu: float, smallest: float, rivals: float, way_out: str) -> None:
+    """Raise ValueError unless `nu_margin` is feasible for two sides with these total weights."""
+    largest = 2 * smallest / (smallest + rivals) * (1 + 1e-12)
+    if nu > largest:
+        unit = 10.0 ** (math.floor(math.log10(largest)) - 5)
+        raise ValueError(
+            f"The specified nu is infeasible: got {nu}, but the classes' sizes allow "
+            f"at most nu={largest // unit * unit:.6g}. {way_out}"
+        )
 
 
 def nu_tube(targets: Matrix, costs: Matrix, nu: float) -> Dual:

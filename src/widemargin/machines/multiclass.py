@@ -183,6 +183,18 @@ def _vote(values: Matrix, threshold: float, votes: Matrix, margins: Matrix) -> N
             machine += 1
 
 
+@dataclass(frozen=True)
+class Ranked(OneVsOne):
+    """Tied votes go to whichever class is first in `order`, as a LIBSVM model file lists them."""
+
+    order: Indices
+
+    def winners(self, values: Matrix, break_ties: bool) -> Indices:
+        if break_ties:
+            return super().winners(values, break_ties)
+        return np.asarray(self.order[self._tally(values, 0.0)[0][self.order].argmax(axis=0)])
+
+
 class Dag(OneVsOne):
     """The same machines. The first and the last class left meet, and the loser drops out."""
 
