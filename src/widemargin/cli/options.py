@@ -4,7 +4,8 @@ import inspect
 from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
-from typing import Annotated, Any
+from types import GenericAlias
+from typing import Annotated, Any, get_args, get_origin
 
 from typer import Option
 
@@ -60,10 +61,18 @@ _OPTIONS: dict[str, Any] = {
     "date_order": Option(help="Whether 01/02/2024 starts with the day or the month."),
     "header_line": Option(min=0, help="The line with the columns' names, or 0 if there is none."),
     "last_line": Option(min=1, help="The line on which the table ends."),
+    "skip_line": Option(
+        metavar="N", help="Leave out a line, such as one of units. Repeat for more."
+    ),
     "sheet": Option(help="The sheet of a workbook."),
     "missing": Option(metavar="WORD", help="Another word for a missing value. Repeat for more."),
     "not_missing": Option(metavar="WORD", help="Take a word such as NA for a real value."),
 }
+
+
+def _parsed_as(kind: Any) -> Any:
+    """Typer gathers a repeated option in a list, where the records keep a tuple."""
+    return GenericAlias(list, get_args(kind)[0]) | None if get_origin(kind) is tuple else kind
 
 
 def spread(command: Callable[..., None]) -> Callable[..., None]:
@@ -75,9 +84,7 @@ def spread(command: Callable[..., None]) -> Callable[..., None]:
             field.name,
             inspect.Parameter.KEYWORD_ONLY,
             default=None if field.default == () else field.default,
-            annotation=Annotated[
-                list[str] | None if field.default == () else field.type, _OPTIONS[field.name]
-            ],
+            annotation=Annotated[_parsed_as(field.type), _OPTIONS[field.name]],
         )
         for record in records.values()
         for field in fields(record)

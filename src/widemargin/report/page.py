@@ -120,7 +120,7 @@ def _search(search: Any) -> list[str]:
 
 
 class Preparation(BaseEstimator):  # type: ignore[misc]
-    """Stands for the preparation and the tuning, so that no bound overlooks that they saw the rows."""
+    """Stands for preparation and tuning, so that no bound overlooks that they saw the rows."""
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
         self.fitted_ = True
@@ -148,9 +148,11 @@ def _risk(summary: dict[str, Any], trial: Trial) -> str:
     except (TypeError, ValueError) as error:
         return _section(Section(title, [f"There is no risk report for this model. {error}"]))
     sentences = [
-        "Risk is the error to expect on new rows from the same source. A guarantee is a limit on "
-        "it that fails with a chance of at most 5%. A heuristic helps to compare models, and "
-        "promises nothing. A vacuous bound says no more than that a rate is at most 100%.",
+        (
+            "Risk is the error to expect on new rows from the same source. A guarantee is a limit "
+            "on it that fails with a chance of at most 5%. A heuristic helps to compare models, "
+            "and promises nothing. A vacuous bound says only that a rate is at most 100%."
+        ),
         "The figures are for the model that was tested, before its refit on all the rows.",
     ]
     if summary["task"] == "regression":

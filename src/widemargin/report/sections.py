@@ -35,8 +35,9 @@ def notes_section(notes: list[str]) -> list[Section]:
 
 
 def _data(summary: dict[str, Any]) -> Section:
+    classes = len(summary["classes"])
     aim = {
-        "classification": f"classification of {summary['target']} into {len(summary['classes'])} classes",
+        "classification": f"classification of {summary['target']} into {classes} classes",
         "regression": f"regression of {summary['target']}, which is standardised for training",
         "novelty": "to find rows that are unlike these",
     }[summary["task"]]
@@ -63,7 +64,7 @@ def model_section(model: dict[str, Any], summary: dict[str, Any] | None = None) 
         for key in ("features", "support_vectors")
         if model[key] is not None
     ] + ["probabilities"] * model["probabilities"]
-    sentences = [f"{model['machine']} with {settings}.", f"It has {', '.join(sizes)}."]
+    sentences = [f"{model['machine']} with {settings}.", f"It has {' and '.join(sizes)}."]
     if summary and (tuning := summary["tuning"]):
         aim = f" for {tuning['metric']}" if "metric" in tuning else ""
         sentences.append(
@@ -92,17 +93,20 @@ def score_section(
     """The error, its bound and the baseline. Of the `classes`, even untested ones are listed."""
     if task == "regression":
         return Section("Error", _regression(scores) + _dropped(scores))
+    bound = math.ceil(scores["error_bound"] * 1e4) / 1e4
     what = "Called outliers" if task == "novelty" else name
     sentences = [
-        f"{what}: {scores['error']:.2%} ({scores['errors']:,} of {scores['rows']:,}). With 95% "
-        f"confidence, the true rate is at most {math.ceil(scores['error_bound'] * 1e4) / 1e4:.2%}."
+        (
+            f"{what}: {scores['error']:.2%} ({scores['errors']:,} of {scores['rows']:,}). With 95% "
+            f"confidence, the true rate is at most {bound:.2%}."
+        )
     ]
     if task == "novelty":
         return Section("Outliers", sentences)
     baseline = scores["baseline"]
     sentences.append(
-        f"Baseline: always answering {baseline['prediction']} has an error of {baseline['error']:.2%}."
-        + _no_better(scores["error"], baseline["error"])
+        f"Baseline: always answering {baseline['prediction']} has an error of "
+        f"{baseline['error']:.2%}." + _no_better(scores["error"], baseline["error"])
     )
     tested = {each["label"]: each for each in scores["classes"]}
     rows = [

@@ -73,6 +73,20 @@ def _names_columns(source: Source, row: Row, below: Sequence[list[str]]) -> bool
     return not any(over_values)
 
 
+def refuse_units(source: Source, rows: Sequence[Row]) -> None:
+    """Raise if the first row under the header has something like "(kg)", and no number."""
+    if len(rows) < 2 or any(map(is_value, rows[0][1])):
+        return
+    (line, cells), (_, below) = rows[:2]
+    for cell, under in zip(cells, below, strict=False):
+        if not is_blank(cell) and is_value(under) and source.layout.header_line is None:
+            raise source.error(
+                line,
+                f"this may be a row of units, since it has {quoted(cell)} above a number. Give "
+                f"--skip-line {line} if so, and otherwise say where the header is: --header-line.",
+            )
+
+
 def column_names(source: Source, line: int, cells: Sequence[str]) -> list[str]:
     """Distinct names. A column with none is called after its place."""
     if len(cells) > MOST_COLUMNS:

@@ -21,6 +21,7 @@ class Layout:
     header_line: int | None = None
     """0 for a file with no header."""
     last_line: int | None = None
+    skip_line: tuple[int, ...] = ()
     sheet: str | None = None
     missing: tuple[str, ...] = ()
     not_missing: tuple[str, ...] = ()

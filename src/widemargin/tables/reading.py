@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from widemargin.formats.libsvm_data import join, read_libsvm_chunks
-from widemargin.tables.header import column_names, find_header
+from widemargin.tables.header import column_names, find_header, refuse_units
 from widemargin.tables.limits import MOST_BYTES, MOST_CELLS
 from widemargin.tables.names import quoted
 from widemargin.tables.sources import Row, Source, as_text, sheet_rows, text_rows
@@ -93,7 +93,8 @@ def _cleaned(source: Source, texts: Texts) -> Texts:
 def _from_rows(source: Source, rows: Iterator[Row], expected: Sequence[str]) -> Iterator[Table]:
     first, last = source.layout.header_line or 0, source.layout.last_line or np.inf
     rows = takewhile(lambda row: row[0] <= last, dropwhile(lambda row: row[0] < first, rows))
-    rows = (row for row in rows if any(map(str.strip, row[1])))
+    skipped = set(source.layout.skip_line)
+    rows = (row for row in rows if any(map(str.strip, row[1])) and row[0] not in skipped)
     if not (head := list(islice(rows, HEAD_ROWS))):
         return
     start, header = find_header(source, head, expected)
@@ -104,6 +105,8 @@ def _from_rows(source: Source, rows: Iterator[Row], expected: Sequence[str]) -> 
             f"the header has {len(top)} names, and the rows have {len(top) + 1} cells. "
             "Add the missing name, or give --delimiter.",
         )
+    if header:
+        refuse_units(source, head[start:])
     names = column_names(source, line, header or [""] * len(top))
     least = max(k for k, cell in enumerate(header, 1) if cell.strip()) if header else len(names)
     body = _checked(source, chain(head[start:], rows), header, least, len(names))

@@ -18,6 +18,8 @@ NEARLY_ALL = 0.9
 ID_NAME = re.compile(
     r"(^| )(id|uuid|guid)$|^id |^(index|row|key|no\.?|#|unnamed: 0|index level 0)$"
 )
+AMOUNT = re.compile(r"\D{0,4}\d[\d.,: ]*\D{0,10}$")
+"""Such as "12 kg", "USD 5" or "1:30"."""
 
 IDENTIFIER = "it looks like an identifier (to use it: --numeric, --categorical or --text)"
 CONSTANT, EMPTY = "it has one value", "it is empty"
@@ -78,6 +80,11 @@ def _role(table: Table, name: str, rows: Indices) -> str:
     if kind != "word":
         return kind
     sample = texts[:: max(len(texts) // 1000, 1)].to_pylist()
+    if np.mean([bool(AMOUNT.match(text)) for text in sample]) > 0.5 and distinct > 10:
+        table.source.note(
+            f"Did not read {quoted(name)} as numbers, since it has text among its digits. If they "
+            "are amounts, remove that text."
+        )
     spaced = np.mean([" " in text or not text.isascii() for text in sample]) > 0.5
     terms = np.mean([len(re.findall(TERM, text)) for text in sample]) if spaced else 1
     if (terms >= 3 and 2 * distinct > len(texts)) or (terms >= 5 and distinct > ENOUGH_ROWS):

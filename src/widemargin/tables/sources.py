@@ -168,7 +168,11 @@ def sheet_rows(source: Source) -> Iterator[Row]:
                 if not names:
                     hint = suggestion(wanted, book.sheet_names)
                     raise ValueError(f"{source.path} has no sheet {quoted(wanted)}. {hint}")
-            sheets = [sheet for name in names if (sheet := book.get_sheet_by_name(name)).height]
+            sheets = [
+                sheet
+                for name in names
+                if (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).height
+            ]
     except CalamineError as error:
         raise ValueError(
             f"{source.path} is not a readable workbook ({error}). If it is text, give --format csv."

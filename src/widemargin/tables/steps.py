@@ -1,4 +1,4 @@
-"""How each kind of column becomes features. A step's fields are exactly what a model file stores."""
+"""How each kind of column becomes features. A step's fields are what a model file stores."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Number(Step):
-    """(x - centre) / scale, where a missing x is `fill`. If `flagged`, a second feature marks it."""
+    """(x - centre) / scale, where a missing x is `fill`. If `flagged`, a feature marks that."""
 
     fill: float
     centre: float
@@ -76,7 +76,7 @@ class Number(Step):
         return np.column_stack([scaled, missing][: 1 + self.flagged])
 
     def describe(self) -> str:
-        gaps = f"; gaps marked, and filled with the median, {self.fill:.6g}" * self.flagged
+        gaps = "; gaps marked, and filled with the median" * self.flagged
         return ("number" if (self.centre, self.scale) == (0, 1) else "number, standardised") + gaps
 
 

@@ -208,7 +208,7 @@ def _tuning(search: Any) -> dict[str, Any] | None:
 def _copies(X: Any, X_test: Any) -> int:
     """The test rows that equal a training row, told by a random projection."""
     if X.ndim == 1:
-        return len([row for row in X_test if row in seen]) if (seen := set(X)) else 0
+        return sum(map(set(X).__contains__, X_test))
     direction = np.random.default_rng(0).normal(size=X.shape[1])
     return int(np.isin(*((part @ direction).round(11) for part in (X_test, X))).sum())
 

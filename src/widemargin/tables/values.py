@@ -31,7 +31,7 @@ def _number(point: str, group: str) -> str:
     grouped = rf"[1-9]\d{{0,2}}(?:(?:{group}\d{{2}})*(?:{group}\d{{3}})+|(?:{_GAP}\d{{3}})+)"
     digits = rf"(?:(?:\d+|{grouped})(?:{point}\d*)?|{point}\d+)(?:[eE][-+−]?\d+)?"
     amount = rf"(?:{_MONEY})?{digits}(?:{_MONEY}|[{_SPACES}]*%)?"
-    return rf"^(?:[-+−–]?{amount}|{_MONEY}-{digits}|\({amount}\))$"
+    return rf"^(?:[-+−–]?{amount}|{_MONEY}-{digits}|\({amount}\)|{digits}-)$"
 
 
 NUMBERS: dict[Mark, str] = {"point": _number(r"\.", ","), "comma": _number(",", r"\.")}
@@ -75,6 +75,8 @@ def read_numbers(texts: Texts, mark: Mark) -> Vector:
     """
     texts = pc.if_else(matching(texts, NUMBERS[mark]), texts, None)
     percent = matching(texts, "%")
+    if matching(texts, "-$").any():
+        texts = pc.replace_substring_regex(texts, "^(.*)-$", r"-\1")
     if matching(texts, r"[^-+.\deE]" if mark == "point" else r"[^-+\deE]").any():
         point = "." if mark == "point" else ","
         texts = pc.replace_substring_regex(texts, "[−–(]", "-")
