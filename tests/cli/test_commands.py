@@ -139,6 +139,13 @@ def test_a_string_kernel_reads_a_column_of_sequences(run):
     assert run("evaluate m dna.csv --json")["error"] < 0.1
 
 
+def test_pairwise_margins_are_named_for_their_pairs(run):
+    widemargin.save(widemargin.SVC(decision_function_shape="ovo").fit(X, Y), "m")
+    write("bare.csv", "", *X.T)
+    header = run("predict m bare.csv --margins").splitlines()[0]
+    assert header == "prediction,margin_0_vs_1,margin_0_vs_2,margin_1_vs_2"
+
+
 def test_libsvm_text_needs_no_target(run):
     dump_svmlight_file(X, Y, "iris.svm", zero_based=False)
     run("train iris.svm -o m")
@@ -170,6 +177,7 @@ def test_an_estimator_saved_from_python_works(run):
         ("train iris.csv -t kind -o m --class-weight setsa=2", "Did you mean 'setosa'"),
         ("train iris.csv -t kind -o m --C -1 --gamma 1", "C"),
         ("train iris.csv -t kind -o m --encoding nonsense", "--encoding"),
+        ("train iris.csv -t kind -o m --metric roc_auc_ovr", "needs --probability"),
         ("info iris.csv", "iris.csv"),
     ],
 )

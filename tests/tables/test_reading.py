@@ -50,6 +50,7 @@ def assert_clean(table):
 FORMS = {
     "clean": CLEAN,
     "semicolons": CLEAN.replace(",", ";").replace(".", ","),
+    "bars": CLEAN.replace(",", "|"),
     "tabs": CLEAN.replace(",", "\t"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "windows": CLEAN.replace("\n", "\r\n"),
@@ -106,6 +107,21 @@ def test_a_workbook_is_read_and_several_sheets_need_a_choice(read):
     with pytest.raises(ValueError, match="--sheet"):
         read(file.getvalue(), "data.xlsx")
     assert_clean(read(file.getvalue(), "data.xlsx", sheet="sheet"))
+
+
+def test_a_cell_merged_down_a_column_counts_in_each_row(read):
+    book = openpyxl.Workbook()
+    for row in [[], [None, "a", "b"], [None, 1, "x"], [None, 2], [None, 3], [None, 4, "y"]]:
+        book.active.append(row)
+    book.active.merge_cells("C3:C4")
+    book.save(file := io.BytesIO())
+    assert read(file.getvalue(), "data.xlsx").columns["b"].to_pylist() == ["x", "x", None, "y"]
+
+
+@pytest.mark.parametrize("name", ["text", "the text"])
+def test_a_lone_column_of_sentences_is_not_split_at_spaces(read, name):
+    table = read(f"{name}\nvery good\nnot good\nquite bad\n", expected=[name])
+    assert table.columns[name].to_pylist() == ["very good", "not good", "quite bad"]
 
 
 def test_parquet_is_read(read):

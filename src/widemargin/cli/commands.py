@@ -41,6 +41,10 @@ def train(
     except ValueError:
         tell_notes(source)
         raise
+    except RuntimeError as error:
+        if not settings.device:
+            raise
+        raise ValueError(f"--device {settings.device}: {error}") from None
     model.summary["notes"] += warned
     widemargin.save(model, output)
     say(f"Wrote {output}")

@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 
 from widemargin import __version__, plot, theory
 from widemargin.report.sections import Section, training_sections
+from widemargin.tables.names import listed
 from widemargin.tables.training import Trial
 
 MOST_ASSESSED = 10_000
@@ -97,7 +98,7 @@ def _results(trial: Trial) -> list[str]:
     )
     caption = "The held-out rows by true and predicted class. Those off the diagonal are errors."
     pictures = [_picture("Confusion matrix", caption, plot.confusion_matrix, truth, predictions)]
-    if any(known):
+    if any(known) and not trial.model.pairwise:
         caption = "How firmly the held-out rows are decided. Those left of zero are errors."
         tested = trial.model.estimator, trial.X_test[known], y[known]
         pictures.append(_picture("Margins", caption, plot.margin_distribution, *tested))
@@ -159,6 +160,8 @@ def _risk(summary: dict[str, Any], trial: Trial) -> str:
         sentences.append(
             f"They are in units of {trial.model.target.scale:.5g}, the target's spread."
         )
+    if len(labels := trial.model.target.labels) > 2:
+        sentences.append(f"The details number the classes from 0: {listed(labels)}.")
     if summary["split"]["by"] != "class":
         sentences.append("Every guarantee assumes independent rows, which these may not be.")
     details = (

@@ -52,7 +52,8 @@ def given_parameters(settings: Settings, target: Target) -> dict[str, Any]:
 def make_estimator(settings: Settings, target: Target) -> Any:
     """The estimator with the user's parameters. One that it has no use for is an error."""
     choices = ESTIMATORS[target.task]
-    machine = settings.machine or next(iter(choices))
+    default = next(iter(choices))
+    machine = settings.machine or default
     if machine not in choices:
         raise ValueError(
             f"--machine {machine} does not do {target.task}. Choose among {', '.join(choices)}."
@@ -92,7 +93,8 @@ def _class_weights(texts: tuple[str, ...], target: Target) -> Any:
         return texts[0] if texts else None
     if target.task != "classification":
         raise ValueError(f"--class-weight is for classification, and this is {target.task}.")
-    places, weights = {word_key(label): k for k, label in enumerate(target.labels)}, {}
+    places = {word_key(label): k for k, label in enumerate(target.labels)}
+    weights = dict.fromkeys(places.values(), 1.0)
     for text in texts:
         label, weight = _assignment("--class-weight", text)
         if word_key(label) not in places:

@@ -48,6 +48,12 @@ class TableModel:
         """The labels, in the order of the estimator's scores and probabilities."""
         return list(self.target.decode(self.estimator.classes_))
 
+    @property
+    def pairwise(self) -> bool:
+        """Whether the decision values are one for each pair of classes, and not for each class."""
+        settings = self.estimator.get_params().items()
+        return any(k.endswith("decision_function_shape") and v == "ovo" for k, v in settings)
+
     def features(self, table: Table, rows: Indices | None = None) -> Any:
         """The estimator's input for some rows of a table, or for all."""
         rows = np.arange(len(table)) if rows is None else rows
@@ -92,7 +98,7 @@ class TableModel:
         placed = self._placed(table)
         found = {s.column: placed.get(s.column) or table.match(s.column) for s in self.steps}
         if absent := [column for column, name in found.items() if name is None]:
-            spare = [name for name in table.columns if name not in set(found.values())]
+            spare = sorted(table.columns.keys() - set(found.values()))
             hint = suggestion(absent[0], spare) if spare else ""
             raise ValueError(
                 f"{table.source.path} lacks the column{'s' * (len(absent) > 1)} {listed(absent)}, "

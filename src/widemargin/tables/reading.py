@@ -1,12 +1,8 @@
 """From a file to Tables, whole or in pieces."""
 
-import lzma
 import re
-import zipfile
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from gzip import BadGzipFile
 from itertools import chain, dropwhile, islice, takewhile
 
 import numpy as np
@@ -29,8 +25,6 @@ PIECE_CELLS, PIECE_ROWS = 500_000, (200, 20_000)
 
 LABEL = "label"
 """The name of the target in LIBSVM's format."""
-
-_DAMAGE = (EOFError, BadGzipFile, zipfile.BadZipFile, zlib.error, lzma.LZMAError, pa.ArrowException)
 
 
 def read_table(source: Source, expected: Sequence[str] = ()) -> Table:
@@ -65,13 +59,13 @@ def read_pieces(source: Source, expected: Sequence[str] = ()) -> Iterator[Table]
             case "parquet":
                 pieces = _from_parquet(source)
             case other:
-                rows = sheet_rows(source) if other == "excel" else text_rows(source)
+                rows = sheet_rows(source) if other == "excel" else text_rows(source, expected)
                 pieces = _from_rows(source, rows, expected)
         for piece in pieces:
             empty = False
             yield piece
-    except _DAMAGE as error:
-        raise ValueError(f"{source.path} is damaged or cut short: {error}") from None
+    except pa.ArrowException as error:
+        raise source.damaged(error) from None
     except UnicodeError as error:
         raise ValueError(f"{source.path} cannot be decoded ({error}). Give --encoding.") from None
     if empty:
@@ -93,8 +87,7 @@ def _cleaned(source: Source, texts: Texts) -> Texts:
 def _from_rows(source: Source, rows: Iterator[Row], expected: Sequence[str]) -> Iterator[Table]:
     first, last = source.layout.header_line or 0, source.layout.last_line or np.inf
     rows = takewhile(lambda row: row[0] <= last, dropwhile(lambda row: row[0] < first, rows))
-    skipped = set(source.layout.skip_line)
-    rows = (row for row in rows if any(map(str.strip, row[1])) and row[0] not in skipped)
+    rows = _filled(source, rows)
     if not (head := list(islice(rows, HEAD_ROWS))):
         return
     start, header = find_header(source, head, expected)
@@ -116,6 +109,19 @@ def _from_rows(source: Source, rows: Iterator[Row], expected: Sequence[str]) -> 
         starts = np.arange(0, len(cells), len(names))
         columns = {name: cells.take(starts + k) for k, name in enumerate(names)}
         yield Table(source, columns, np.array(lines), headed=header is not None)
+
+
+def _filled(source: Source, rows: Iterable[Row]) -> Iterator[Row]:
+    """The rows that are neither blank nor skipped by request."""
+    skipped, count, gap = set(source.layout.skip_line), 0, False
+    for line, cells in rows:
+        if not any(map(str.strip, cells)):
+            gap = count > 1
+        elif line not in skipped:
+            if gap:
+                source.note("Skipped the blank rows between the others.")
+            count += 1
+            yield line, cells
 
 
 def _checked(

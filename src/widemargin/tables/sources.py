@@ -4,7 +4,8 @@ import csv
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -52,19 +53,29 @@ class Source:
         place = "" if column is None else f", column {quoted(column)}"
         return ValueError(f"{self.path}, line {line}{place}: {problem}")
 
+    def damaged(self, error: Exception) -> ValueError:
+        """An error for a file that a library could not unpack."""
+        return ValueError(f"{self.path} is damaged or cut short: {error}")
+
     @contextmanager
     def unpacked(self) -> Iterator[IO[bytes]]:
         """The file's bytes, decompressed."""
-        if self.path.suffix.lower() != ".zip":
-            with xopen(self.path, "rb", threads=0) as file:
+        try:
+            with self._open() as file:
                 yield file
-            return
+        except (ValueError, PermissionError, MemoryError):
+            raise
+        except Exception as error:  # each compression has errors of its own
+            raise self.damaged(error) from error
+
+    def _open(self) -> IO[bytes]:
+        if self.path.suffix.lower() != ".zip":
+            return xopen(self.path, "rb", threads=0)
         with zipfile.ZipFile(self.path) as archive:
             names = [n for n in archive.namelist() if not re.search(r"/$|^__MACOSX/", n)]
             if len(names) != 1:
                 raise ValueError(f"{self.path} holds {len(names)} files. Unpack the one you want.")
-            with archive.open(names[0]) as member:
-                yield member
+            return archive.open(names[0])
 
     def sample(self) -> bytes:
         """The start of the file."""
@@ -85,7 +96,7 @@ class Source:
         return "libsvm" if data and LIBSVM_LINE.match(data[0]) and b"," not in data[0] else "csv"
 
 
-def text_rows(source: Source) -> Iterator[Row]:
+def text_rows(source: Source, expected: Sequence[str]) -> Iterator[Row]:
     """The records of a CSV file, or of one with any other delimiter."""
     layout = source.layout
     encoding = (
@@ -106,7 +117,7 @@ def text_rows(source: Source) -> Iterator[Row]:
             ) from None
         lines = _lines(source, text, encoding.removesuffix("-sig"))
         first = list(islice(lines, SNIFFED_LINES))
-        source.delimiter = layout.delimiter or _delimiter(first)
+        source.delimiter = layout.delimiter or _delimiter(first, expected)
         csv.field_size_limit(LONGEST_LINE)
         records = csv.reader(
             chain(first, lines),
@@ -128,11 +139,14 @@ def text_rows(source: Source) -> Iterator[Row]:
             ) from None
 
 
-def _delimiter(lines: list[str]) -> str:
+def _delimiter(lines: list[str], expected: Sequence[str]) -> str:
+    """Under a lone name, spaces part the words of one column."""
     from clevercsv import Sniffer
 
     sample = "".join(line for line in lines if line.strip())[:SNIFFED_CHARACTERS]
-    dialect = Sniffer().sniff(sample, delimiters=[",", ";", "\t", "|", " "]) if sample else None
+    top = "".join(sample.splitlines()[:1]).strip('" ')
+    spaced = " " in top and fold(top) not in map(fold, expected)
+    dialect = Sniffer().sniff(sample, delimiters=[*",;\t|", *" " * spaced]) if sample else None
     return (dialect and dialect.delimiter) or ","
 
 
@@ -162,6 +176,7 @@ def sheet_rows(source: Source) -> Iterator[Row]:
             )
     try:
         with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            merges = source.path.suffix.lower() != ".ods"
             names, wanted = book.sheet_names, source.layout.sheet
             if wanted is not None:
                 names = [name for name in names if fold(name) == fold(wanted)]
@@ -171,18 +186,34 @@ def sheet_rows(source: Source) -> Iterator[Row]:
             sheets = [
                 sheet
                 for name in names
-                if (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).height
+                if (sheet := book.get_sheet_by_name(name, load_merged_cells=merges)).height
             ]
     except CalamineError as error:
         raise ValueError(
-            f"{source.path} is not a readable workbook ({error}). If it is text, give --format csv."
+            f"{source.path} is not a readable workbook ({error}). Save it as CSV, or if it is "
+            "text already, give --format csv."
         ) from None
     if len(sheets) > 1:
         names = [sheet.name for sheet in sheets]
         raise ValueError(f"{source.path} has the sheets {listed(names)}. Choose with --sheet.")
     for sheet in sheets:
-        for line, cells in enumerate(sheet.iter_rows(), 1):
-            yield line, [as_text(cell) for cell in cells]
+        yield from _filled_down(sheet, sheet.merged_cell_ranges if merges else [])
+
+
+def _filled_down(sheet: Any, merged: Any) -> Iterator[Row]:
+    """The sheet's rows. A cell that is merged down a column counts in each of its rows."""
+    above: list[str] = []
+    reach: dict[int, int] = {}
+    left, starting = sheet.start[1], defaultdict(list)
+    for (top, column), (bottom, _) in merged:
+        starting[top].append((column - left, bottom))
+    for row, values in enumerate(sheet.iter_rows()):
+        cells = [as_text(value) for value in values]
+        for k, text in enumerate(above):
+            if row <= reach.get(k, -1):
+                cells[k] = text
+        reach.update(starting.get(row, ()))
+        yield row + 1, (above := cells)
 
 
 def as_text(cell: Any) -> str:

@@ -143,7 +143,7 @@ class Table:
             day_first = self._day_first(name, texts, places)
             return np.array([*(values.read_date(t, day_first) for t in texts), np.nan])[places]
 
-        days = self._once(name, "date", read)
+        days: Vector = self._once(name, "date", read)
         self._require(name, ~np.isnan(days), "a date like the others")
         return days
 

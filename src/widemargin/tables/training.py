@@ -112,7 +112,7 @@ class Training:
         folds = partial(self._folds, rows, y)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", FitFailedWarning)
-            warnings.filterwarnings("ignore", "One or more of the test scores are non-finite")
+            warnings.filterwarnings("ignore", "One or more of the test scores|y_pred contains")
             return tuning.search(model.estimator, fixed, X, y, folds, self.settings, self.verbose)
 
     def _folds(self, rows: Indices, y: Any) -> Any:

@@ -14,6 +14,7 @@ from widemargin.tables.machines import tunable_parameters
 from widemargin.tables.names import quoted, suggestion
 from widemargin.tables.settings import Settings
 from widemargin.tables.splits import Split
+from widemargin.theory import StructuralRiskSearch
 
 CS, NUS, GAMMA_FACTORS = (
     4.0 ** np.arange(-2, 5),
@@ -63,8 +64,8 @@ def search(
     verbose: bool,
 ) -> Any:
     """A finished search over the parameters that are not `fixed`, or None if there is none."""
-    from widemargin.theory import StructuralRiskSearch
-
+    if "(" in (settings.kernel or ""):  # a formula with arguments is used as it is written
+        fixed = {*fixed, "kernel__gamma"}
     if y is None or not (grid := _grid(estimator, fixed, X)):
         return None
     metric = scoring(settings, estimator, len(np.unique(y)) if is_classifier(estimator) else 0)
@@ -78,7 +79,15 @@ def search(
                 "regression nor --metric."
             )
         return StructuralRiskSearch(estimator, grid).fit(X, y)
-    shared = {"cv": folds(), "scoring": metric, "refit": False}
+    splits = folds()
+    shared = {"cv": splits, "scoring": metric, "refit": False}
+    if any(part in metric for part in (*OF_PROBABILITIES, "auc", "average_precision")) and any(
+        len(np.unique(y[part])) < len(np.unique(y)) for split in splits for part in split
+    ):
+        raise ValueError(
+            f"--metric {settings.metric} needs every class in every fold, and one is too rare. "
+            "Lower --folds, or tune for balanced_accuracy."
+        )
     automatic = SVCCV() if is_classifier(estimator) else SVRCV()
     own = {name: value for name, value in estimator.get_params(deep=False).items() if name in fixed}
     lists = {name + "s": [own.pop(name)] for name in ("C", "gamma", "epsilon") if name in own}
@@ -95,10 +104,6 @@ def search(
 
 def _grid(estimator: Any, fixed: Collection[str], X: Any) -> dict[str, list[float]]:
     free = tunable_parameters(estimator) - set(fixed)
-    if not isinstance(kernel := getattr(estimator, "kernel", ""), str) and (
-        hasattr(kernel, "gamma") and kernel != type(kernel)()
-    ):
-        free.discard("kernel__gamma")  # the formula has set its parameters
     grid = {"C": CS.tolist()} if "C" in free else {}
     if "nu" in free and is_classifier(estimator):
         grid["nu"] = NUS

@@ -82,7 +82,8 @@ def read_numbers(texts: Texts, mark: Mark) -> Vector:
         texts = pc.replace_substring_regex(texts, "[−–(]", "-")
         texts = pc.replace_substring_regex(texts, rf"[^-\deE{point}]", "")
         texts = pc.replace_substring(texts, point, ".")
-    return np.asarray(pc.cast(texts, pa.float64()).fill_null(np.nan)) / np.where(percent, 100, 1)
+    numbers = np.asarray(pc.cast(texts, pa.float64()).fill_null(np.nan))
+    return np.where(percent, numbers / 100, numbers)
 
 
 class _Calendar(parser.parserinfo):  # type: ignore[misc]

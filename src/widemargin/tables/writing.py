@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
+from itertools import combinations
 from typing import IO, Any
 
 from widemargin.tables.model import TableModel
@@ -30,15 +31,16 @@ def prediction_columns(
     columns = [(name, table.columns[name].to_pylist()) for name in map(table.find, keep)]
     columns.append(("prediction", model.predict(X).tolist()))
 
-    def by_class(prefix: str, scores: Any) -> list[tuple[str, Any]]:
+    def by_class(prefix: str, scores: Any, pairwise: bool = False) -> list[tuple[str, Any]]:
         if scores.ndim == 1:
             return [(prefix, scores.tolist())]
-        return list(zip([f"{prefix}_{c}" for c in model.classes], scores.T.tolist(), strict=True))
+        names = map("_vs_".join, combinations(model.classes, 2)) if pairwise else model.classes
+        return list(zip([f"{prefix}_{name}" for name in names], scores.T.tolist(), strict=True))
 
     if probabilities:
         columns += by_class("probability", estimator.predict_proba(X))
     if margins:
-        columns += by_class("margin", estimator.decision_function(X))
+        columns += by_class("margin", estimator.decision_function(X), model.pairwise)
     return columns
 
 
