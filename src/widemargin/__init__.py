@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from widemargin import kernels, theory
+    from widemargin import kernels, plot, theory
     from widemargin.estimators import (
         LSSVC,
         LSSVR,
@@ -44,6 +44,7 @@ __all__ = [
     "kernels",
     "load",
     "load_libsvm",
+    "plot",
     "regularization_path",
     "save",
     "save_libsvm",
@@ -51,7 +52,7 @@ __all__ = [
     "to_onnx",
 ]
 
-_SUBMODULES = {"kernels", "theory"}
+_SUBMODULES = {"kernels", "plot", "theory"}
 _HOMES = dict.fromkeys(["SVCCV", "SVRCV", "regularization_path"], "selection")
 _HOMES |= dict.fromkeys(["load", "load_libsvm", "save", "save_libsvm", "to_onnx"], "storage")
 
