@@ -99,9 +99,10 @@ class Problem:
 
     def _classify(self, rows: Indices) -> tuple[LibsvmModel, int]:
         task = self.task
-        names, first, labels = np.unique(self.data.y[rows], return_index=True, return_inverse=True)
+        y = self.data.y[rows].astype(np.int64)
+        names, first, labels = np.unique(y, return_index=True, return_inverse=True)
         order = np.array([1, 0]) if names.tolist() == [-1, 1] else first.argsort()
-        names, labels = names[order].astype(np.int64), order.argsort()[labels]
+        names, labels = names[order], order.argsort()[labels]
         if len(names) == 1:
             return self._constant(names), 0
         factors = np.array([task.class_weights.get(name, 1.0) for name in names.tolist()])

@@ -10,20 +10,20 @@ class UsageError(ValueError):
 
 
 class Flag(NamedTuple):
-    """A flag that is followed by `count` values."""
+    """A flag that is followed by `arity` values."""
 
     default: Any
     words: str = "a number"
     accepts: Callable[[float], bool] = math.isfinite
     kind: Callable[[Any], Any] = float
-    count: int = 1
+    arity: int = 1
 
     def read(self, name: str, values: list[str]) -> Any:
         """The flag's value, from the words after it."""
-        if len(values) < self.count:
+        if len(values) < self.arity:
             raise UsageError(f"{name} must be followed by {self.words}.")
         found = [self._one(name, value) for value in values]
-        return found[0] if self.count == 1 else tuple(found) or True
+        return found[0] if self.arity == 1 else tuple(found) or True
 
     def _one(self, name: str, value: str) -> Any:
         try:
@@ -41,7 +41,7 @@ def choice(default: int, last: int) -> Flag:
     return Flag(default, f"a whole number from 0 to {last}", lambda v: v in range(last + 1), int)
 
 
-SWITCH = Flag(False, count=0)
+SWITCH = Flag(False, arity=0)
 
 
 def parse(
@@ -58,7 +58,7 @@ def parse(
         if letter not in flags or (label and letter != "w"):
             raise UsageError(f"unknown option {name!r}.")
         flag = flags[letter]
-        value, rest = flag.read(name, rest[: flag.count]), rest[flag.count :]
+        value, rest = flag.read(name, rest[: flag.arity]), rest[flag.arity :]
         if letter == "w":
             key = Flag(None, "a class label, as in -w1").read("What is joined to -w", [label])
             value = values["w"] | {key: value * values["w"].get(key, 1)}

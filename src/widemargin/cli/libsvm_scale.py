@@ -19,7 +19,7 @@ USAGE = """Usage: widemargin svm-scale [options] data_file
 FLAGS = {
     "l": Flag(-1.0),
     "u": Flag(1.0),
-    "y": Flag(None, "two numbers", count=2),
+    "y": Flag(None, "two numbers", arity=2),
     "s": Flag(None, "a file name", kind=str),
     "r": Flag(None, "a file name", kind=str),
 }

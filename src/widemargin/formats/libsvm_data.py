@@ -112,7 +112,7 @@ def _parse(lines: list[Line], leading: int) -> LibsvmData:
     X = csr_array(entries, (len(lines), len(features)))
     X.sort_indices()
     rows = np.arange(len(lines)).repeat(np.diff(ends))
-    bad = ~np.isfinite(y).all(axis=1)
+    bad = np.asarray(~np.isfinite(y).all(axis=1))
     bad[rows[~np.isfinite(X.data)]] = True
     bad[rows[1:][(np.diff(X.indices) == 0) & (np.diff(rows) == 0)]] = True
     if bad.any():

@@ -79,7 +79,7 @@ class LibsvmModel:
         grouped = places[self.owners].argsort(kind="stable")
 
         def turned(table: csr_array) -> csr_array:
-            return csr_array(table[machines].multiply(signs[:, np.newaxis]))
+            return csr_array(table[machines].multiply(signs[:, np.newaxis])).sorted_indices()
 
         expansion = replace(
             old,

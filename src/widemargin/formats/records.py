@@ -88,12 +88,15 @@ def _read_expansion(fields: dict[str, Any], sizes: Sizes) -> Expansion:
         kernel.check(vectors)
     if isinstance(kernel, Shifted):
         take(vars(kernel), "centre", sizes.finite("features"))
+    coefficients = take(fields, "coefficients", sizes.sparse("machines", "vectors"))
+    if not coefficients.has_canonical_format:
+        raise ValueError("each machine's coefficients must be in the order of the vectors")
     linear = isinstance(kernel, kernels.Linear)
     return Expansion(
         kernel,
         canonical(vectors) if issparse(vectors) else vectors,
         support.astype(np.intp),
-        take(fields, "coefficients", sizes.sparse("machines", "vectors")),
+        coefficients,
         take(fields, "intercepts", sizes.finite("machines")),
         np.dtype(take(fields, "precision", one_of("float32", "float64"))).type,
         take(fields, "weights", sizes.sparse("machines", "features") if linear else NONE),
