@@ -84,9 +84,8 @@ def test_what_libsvm_would_misread_is_refused(model, labels, cause, tmp_path):
 
 def test_a_model_that_is_cut_anywhere_is_refused(written):
     for end in range(len(MODEL)):
-        if MODEL[:end] != MODEL.removesuffix("2:1\n"):  # which reads as a vector of zeros
-            with pytest.raises(ValueError, match="file"):
-                read_model(written(MODEL[:end]))
+        with pytest.raises(ValueError, match="file"):
+            read_model(written(MODEL[:end]))
 
 
 @settings(max_examples=300)

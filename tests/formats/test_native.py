@@ -111,7 +111,14 @@ def test_every_kind_of_input_survives(model, rows, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "model", [wm.SVC(gamma=0.1), wm.LinearSVC(), wm.SVCCV(Cs=2, gammas=[1])], ids=repr
+    "model",
+    [
+        wm.SVC(gamma=0.1),
+        wm.LinearSVC(),
+        wm.SVCCV(Cs=2, gammas=[1]),
+        wm.VirtualSVC(wm.SVC(), wm.image_shifts((2, 2))),
+    ],
+    ids=repr,
 )
 def test_a_loaded_model_has_the_same_risk_report(model, tmp_path):
     model = fitted(model)
@@ -254,5 +261,15 @@ def test_any_change_to_the_document_loads_or_is_refused(good, data, junk):
         everywhere = list(places(document))
         node, key = everywhere[data.draw(st.integers(0, len(everywhere) - 1))]
         node[key] = junk
+
+    assert loads_the_same_or_is_refused(repacked(good, change))
+
+
+@settings(max_examples=100)
+@given(st.integers(0, 70), st.sampled_from(b"9(',{ O\\\0"))
+def test_any_change_to_an_arrays_header_loads_or_is_refused(good, place, byte):
+    def change(_, members):
+        members["arrays/0.npy"] = content = bytearray(members["arrays/0.npy"])
+        content[place] = byte
 
     assert loads_the_same_or_is_refused(repacked(good, change))

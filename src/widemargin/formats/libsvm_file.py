@@ -16,13 +16,14 @@ from widemargin.formats.libsvm_model import (
     LARGEST_INTEGER,
     SVM_TYPES,
     LibsvmModel,
+    kernel_type,
+    pair_numbers,
 )
 from widemargin.formats.text import Line, read_lines
 from widemargin.kernels import Kernel, Linear
 from widemargin.kernels.external import Precomputed
 from widemargin.machines.expansion import Expansion
 from widemargin.machines.multiclass import OneVsOne
-from widemargin.machines.pairs import class_pairs
 from widemargin.machines.probability import Calibration
 from widemargin.runtime.arrays import Indices, Matrix, Vector
 
@@ -38,9 +39,9 @@ def write_model(model: LibsvmModel, path: PathLike) -> None:
         model = model.reordered(np.arange(count))
     expansion, calibration = model.expansion, model.calibration
     kernel, coefficients = expansion.kernel, expansion.coefficients
-    name = next(name for name, (kind, _) in KERNEL_TYPES.items() if type(kernel) is kind)
+    name, params = kernel_type(kernel)
     fields: dict[str, Any] = {
-        **{parameter: getattr(kernel, parameter) for parameter in KERNEL_TYPES[name][1]},
+        **params,
         "nr_class": count if classifies else 2,
         "total_sv": len(expansion.support),
         "rho": 0.0 - expansion.intercepts,
@@ -152,8 +153,9 @@ def read_model(path: PathLike) -> LibsvmModel:
 
 def _support_vectors(path: PathLike, lines: Iterable[Line], width: int, total: int) -> LibsvmData:
     def whole(line: Line) -> Line:
-        if not line.text.endswith(("\n", " ")):  # LIBSVM ends each line with both
-            raise line.error(len(line.text.split()), "the file is cut short in this line.")
+        if not line.text.endswith("\n"):
+            problem = "the file looks cut short. If this line is whole, add a line end to it."
+            raise line.error(len(line.text.split()), problem)
         return line
 
     none = LibsvmData(csr_array((0, 1)), np.empty((0, width)), np.ones(1, np.int64))
@@ -168,10 +170,8 @@ def _support_vectors(path: PathLike, lines: Iterable[Line], width: int, total: i
 
 def _by_pair(table: Matrix, owners: Indices, count: int) -> csr_array:
     """From a column for each class but a vector's own, to a row for each pair of classes."""
-    numbers = np.zeros((count, count), np.intp)
-    numbers[class_pairs(count)] = np.arange(math.comb(count, 2))
     vector, column = table.nonzero()
-    machine = (numbers + numbers.T)[owners[vector], column + (column >= owners[vector])]
+    machine = pair_numbers(count)[owners[vector], column + (column >= owners[vector])]
     return csr_array((table[vector, column], (machine, vector)), (math.comb(count, 2), len(table)))
 
 

@@ -1,7 +1,7 @@
 """LIBSVM's model: what its file holds, as an Expansion."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,10 +70,8 @@ class LibsvmModel:
     def reordered(self, order: Indices) -> Self:
         """The same classifier with `labels[order]`, and its vectors grouped in that order."""
         count, old = len(self.labels), self.expansion
-        numbers = np.zeros((count, count), np.intp)
-        numbers[class_pairs(count)] = np.arange(len(old.intercepts))
         first, second = (order[side] for side in class_pairs(len(order)))
-        machines, signs = (numbers + numbers.T)[first, second], np.sign(second - first) * 1.0
+        machines, signs = pair_numbers(count)[first, second], np.sign(second - first) * 1.0
         places = np.zeros(count, np.intp)
         places[order] = np.arange(len(order))
         grouped = places[self.owners].argsort(kind="stable")
@@ -99,6 +97,19 @@ class LibsvmModel:
             owners=places[self.owners][grouped],
             calibration=calibration,
         )
+
+
+def kernel_type(kernel: Kernel) -> tuple[str, dict[str, Any]]:
+    """LIBSVM's name for one of its kernels, and the parameters."""
+    name = next(name for name, (kind, _) in KERNEL_TYPES.items() if type(kernel) is kind)
+    return name, {parameter: getattr(kernel, parameter) for parameter in KERNEL_TYPES[name][1]}
+
+
+def pair_numbers(count: int) -> Indices:
+    """A symmetric table of the machine for each two classes."""
+    numbers = np.zeros((count, count), np.intp)
+    numbers[class_pairs(count)] = np.arange(count * (count - 1) // 2)
+    return numbers + numbers.T
 
 
 def whole_labels(labels: NDArray[np.generic], way_out: str) -> NDArray[np.int64]:

@@ -4,6 +4,7 @@ import io
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from tokenize import TokenError
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -146,7 +147,10 @@ def _array(content: bytes) -> NDArray[Any]:
     """NumPy's own reader would reserve whatever size the header claims."""
     file = io.BytesIO(content)
     npy.read_magic(file)
-    shape, fortran, dtype = npy.read_array_header_1_0(file)
+    try:
+        shape, fortran, dtype = npy.read_array_header_1_0(file)
+    except (SyntaxError, TokenError):
+        raise ValueError("an array has an invalid header") from None
     if dtype.kind not in PLAIN_KINDS:
         raise ValueError(f"an array has the type {dtype}, which is not plain data")
     flat = np.frombuffer(content, dtype, offset=file.tell())

@@ -11,7 +11,13 @@ from widemargin.estimators.base import KernelEstimator
 from widemargin.estimators.classifier import KernelClassifier
 from widemargin.formats.atomic import PathLike
 from widemargin.formats.libsvm_file import read_model, write_model
-from widemargin.formats.libsvm_model import CLASSIFIERS, KERNEL_TYPES, LibsvmModel, whole_labels
+from widemargin.formats.libsvm_model import (
+    CLASSIFIERS,
+    KERNEL_TYPES,
+    LibsvmModel,
+    kernel_type,
+    whole_labels,
+)
 from widemargin.kernels import Gaussian
 from widemargin.kernels.external import Precomputed
 from widemargin.machines.expansion import Expansion
@@ -63,7 +69,7 @@ def _with_classes(stored: LibsvmModel, model: Any) -> LibsvmModel:
     scheme = model._scheme
     stored = replace(
         stored,
-        labels=whole_labels(model.classes_, f"Fit on the classes' numbers. Or: {_WAY_OUT}"),
+        labels=whole_labels(model.classes_, "Number the classes, or use widemargin.save."),
         owners=model._support_labels,
         calibration=model._calibration if getattr(model, "probability", False) else None,
     )
@@ -114,8 +120,7 @@ def load_libsvm(path: PathLike, n_features: int | None = None, *, zero_based: bo
         )
     if len(stored.labels) == 1:
         raise ValueError(f"{path} knows only the class {stored.labels[0]}, and a model needs two.")
-    name = next(name for name, (kind, _) in KERNEL_TYPES.items() if type(kernel) is kind)
-    params = {parameter: getattr(kernel, parameter) for parameter in KERNEL_TYPES[name][1]}
+    name, params = kernel_type(kernel)
     model = _ESTIMATORS[stored.svm_type](kernel=name.removesuffix("nomial"), **params)
     expansion = _set_classes(model, stored) if stored.svm_type in CLASSIFIERS else stored.expansion
 
