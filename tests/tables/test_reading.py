@@ -61,6 +61,7 @@ FORMS = {
     "padded title": "Survey,,\n,,\n" + CLEAN,
     "blank rows": CLEAN.replace("\n", "\n\n") + ",,\n",
     "spaces": CLEAN.replace(",", " , "),
+    "spaces round quotes": CLEAN.replace("São Paulo", ' "São Paulo" '),
     "capitals": CLEAN.replace("city,mass", "CITY,Mass "),
     "NA": CLEAN.replace(",,", ",NA,"),
     "question mark": CLEAN.replace(",,", ",?,"),
@@ -172,6 +173,12 @@ def test_a_doubt_names_its_place_and_the_option_that_settles_it(
     with pytest.raises(ValueError, match=message):
         first_column(read(text))
     np.testing.assert_array_equal(first_column(read(text, **layout)), values)
+
+
+def test_a_lone_column_of_decimal_commas_is_not_taken_for_two(read):
+    with pytest.raises(ValueError, match="--delimiter"):
+        read("x\n1,5\n2,25\n", expected=["x"])
+    assert first_column(read("x\n1,5\n2,25\n", expected=["x"], delimiter=";")) == [1.5, 2.25]
 
 
 def test_another_column_settles_the_decimal_mark(read):

@@ -35,6 +35,12 @@ def find_header(
         length = Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
         top = next((k for k in wide if len(rows[k][1]) >= length - 1), wide[0])
         named = _names_columns(source, rows[top], [cells for _, cells in rows[top + 1 :]])
+        if not named and any(wanted.intersection(map(fold, cells)) for _, cells in rows[:top]):
+            raise source.error(
+                rows[0][0],
+                f"this may be the header, but the rows have more cells when split at "
+                f"{source.delimiter!r}. Give another --delimiter, or remove it if it is a title.",
+            )
         if not named and top and any(is_value(c) for _, cells in rows[:top] for c in cells):
             raise source.error(
                 rows[0][0],

@@ -137,6 +137,6 @@ class TableModel:
             given = {"columns": state["columns"], "summary": state["summary"]}
             model = restore(cls, {"estimator": estimator} | parts | given)
             check_agreement(steps, model.target, estimator)
-        except (KeyError, TypeError, AttributeError) as error:
+        except (LookupError, TypeError, AttributeError) as error:
             raise ValueError(f"The preparation is damaged ({error!r}). Train again.") from None
         return model

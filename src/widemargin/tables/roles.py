@@ -18,7 +18,7 @@ NEARLY_ALL = 0.9
 ID_NAME = re.compile(
     r"(^| )(id|uuid|guid)$|^id |^(index|row|key|no\.?|#|unnamed: 0|index level 0)$"
 )
-AMOUNT = re.compile(r"\D{0,4}\d[\d.,: ]*\D{0,10}$")
+AMOUNT = re.compile(r"(?:[A-Z]{3} |[-<>~≈] ?)?\d[\d.,: ]*\D{0,10}$")
 """Such as "12 kg", "USD 5" or "1:30"."""
 
 IDENTIFIER = "it looks like an identifier (to use it: --numeric, --categorical or --text)"

@@ -119,8 +119,12 @@ def text_rows(source: Source, expected: Sequence[str]) -> Iterator[Row]:
         first = list(islice(lines, SNIFFED_LINES))
         source.delimiter = layout.delimiter or _delimiter(first, expected)
         csv.field_size_limit(LONGEST_LINE)
+        rest: Iterator[str] = chain(first, lines)
+        if layout.quotes and source.delimiter != " ":  # stray spaces after a closing quote
+            spaces = re.compile(f'(?<!")" +(?=[{re.escape(source.delimiter)}\r\n]|$)')
+            rest = (spaces.sub('"', line) if '" ' in line else line for line in rest)
         records = csv.reader(
-            chain(first, lines),
+            rest,
             delimiter=source.delimiter,
             quoting=csv.QUOTE_MINIMAL if layout.quotes else csv.QUOTE_NONE,
             skipinitialspace=True,
