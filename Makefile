@@ -5,7 +5,7 @@ VENV := .venv
 RUN := $(VENV)/bin/python -m
 SOURCES := $(shell find src -name '*.py')
 
-.PHONY: demo test test-slow test-all lint format bench
+.PHONY: demo test test-slow test-all lint format bench reference
 
 demo: $(VENV)/base.stamp $(VENV)/numba.stamp
 	$(VENV)/bin/python examples/demo.py
@@ -13,7 +13,7 @@ demo: $(VENV)/base.stamp $(VENV)/numba.stamp
 test: $(VENV)/test.stamp $(VENV)/numba.stamp
 	$(RUN) pytest -m "not slow" $(ARGS)
 
-test-slow: $(VENV)/test.stamp $(VENV)/numba.stamp
+test-slow: $(VENV)/test.stamp $(VENV)/dask.stamp $(VENV)/numba.stamp
 	$(RUN) pytest -m slow $(ARGS)
 
 test-all: test test-slow
@@ -29,6 +29,9 @@ format: $(VENV)/dev.stamp
 
 bench: $(VENV)/bench.stamp $(VENV)/numba.stamp
 	$(RUN) benchmarks $(ARGS)
+
+reference: $(VENV)/base.stamp
+	$(VENV)/bin/python docs/reference.py
 
 $(VENV)/bin/python:
 	$(PYTHON) -m venv $(VENV)

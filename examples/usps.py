@@ -18,7 +18,7 @@ def error(model, rows=X_test):
     return f"{100 * (1 - model.score(rows, y_test)):.2f}"
 
 
-machine = SVC(kernel="poly", gamma=1 / 256, coef0=1, C=10, multiclass="ovr")
+machine = SVC(kernel="poly", gamma=1 / 256, C=10, multiclass="ovr")
 degrees = range(1, 8)
 search = StructuralRiskSearch(machine, {"degree": degrees}).fit(X, y)
 heading("Degree", "Test error, %", "Mean support vectors", "Mean capacity h", "Training error, %")

@@ -18,7 +18,6 @@ LAYERS = [
         "plot",
         "tables",
         "storage",
-        "export",
         "report",
         "cli",
         "__main__",

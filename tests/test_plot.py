@@ -168,12 +168,6 @@ def test_what_cannot_be_drawn_is_refused(picture, arguments, message):
         drawn(picture, *arguments)
 
 
-def test_without_matplotlib_the_error_names_the_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(ImportError, match=r"widemargin\[plot\]"):
-        plot.residuals([1], [1])
-
-
 def test_pyplot_is_imported_only_to_make_a_figure():
     script = """
 import sys, matplotlib.figure

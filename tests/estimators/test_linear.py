@@ -182,3 +182,12 @@ def test_a_bad_parameter_is_named(estimator, name, value):
 def test_the_l1_penalty_refuses_the_plain_hinge():
     with pytest.raises(ValueError, match="squared_hinge"):
         LinearSVC("l1", "hinge").fit(*clusters())
+
+
+@pytest.mark.parametrize("C", [0.1, 10])
+def test_crammer_singer_on_wide_data_is_liblinears(C):
+    X, along = documents(200, 900)
+    y, settings = np.digitize(along, np.quantile(along, [0.3, 0.6])), {"C": C, "tol": 1e-7}
+    ours = LinearSVC(multi_class="crammer_singer", **settings).fit(X, y)
+    peer = svm.LinearSVC(multi_class="crammer_singer", random_state=0, max_iter=10**5, **settings)
+    assert_allclose(ours.decision_function(X), peer.fit(X, y).decision_function(X), atol=1e-3)

@@ -157,7 +157,8 @@ class LinearSVC(ClassifierMixin, LinearEstimator):  # type: ignore[misc]
     intercept_scaling : float, default=1.0
         The value of the constant feature. A larger one penalises the intercept less.
     max_iter : int, default=1000
-        The most passes of coordinate descent and rounds of Newton's method, or -1 for no limit.
+        The most steps, or -1 for no limit. A step is a round of Newton's method, or a doubling of
+        the passes of coordinate descent.
     dual, random_state
         Accepted for scikit-learn's sake. The method chooses itself, and is deterministic.
     class_weight, verbose, max_time, warm_start, n_jobs

@@ -17,7 +17,11 @@ from widemargin.runtime.team import Team
 from widemargin.solvers import Dual, Settings, Solution, Status
 from widemargin.solvers.joint import solve_jointly
 from widemargin.solvers.linear import LinearSolution
-from widemargin.solvers.linear.joint import MOST_WEIGHTS, solve_crammer_singer
+from widemargin.solvers.linear.joint import (
+    MOST_WEIGHTS,
+    descend_crammer_singer,
+    solve_crammer_singer,
+)
 
 
 class Joint(OneVsRest):
@@ -127,17 +131,18 @@ def linear_crammer_singer(
     if X.shape[1] * own.shape[1] <= MOST_WEIGHTS:
         W, gap, rounds, status = solve_crammer_singer(X, own, costs, settings, team, guess)
     else:
-        dual = CrammerSinger(own.any(axis=0)).dual(own, costs[:, np.newaxis])
-        most = min(settings.max_steps * len(own), Settings.max_steps)  # its steps are single rows
-        found = solve_jointly(
-            Gram(Linear(), X, team).view(), dual, replace(settings, max_steps=most), biased=False
-        )
-        W, gap, rounds, status = (
-            X.T @ found.beta,
-            found.gap,
-            -(-found.steps // len(own)),
-            found.status,
-        )
+        beta, gap, rounds, ending = descend_crammer_singer(X, own, costs, settings, team)
+        if ending is None:
+            dual = replace(
+                CrammerSinger(own.any(axis=0)).dual(own, costs[:, np.newaxis]), start=beta
+            )
+            most = min(
+                settings.max_steps * len(own), Settings.max_steps
+            )  # its steps are single rows
+            view = Gram(Linear(), X, team).view()
+            found = solve_jointly(view, dual, replace(settings, max_steps=most), biased=False)
+            beta, gap, ending = found.beta, found.gap, found.status
+        W, status = X.T @ beta, ending
     return [
         LinearSolution(
             w[:width], -constant * w[width:], np.zeros(0), np.zeros(0), gap, rounds, status

@@ -1,7 +1,4 @@
-"""Pictures of models, of the theory and of results. Each takes `ax=`, and returns the axes.
-
-They need matplotlib, which `pip install "widemargin[plot]"` brings.
-"""
+"""Pictures of models, of the theory and of results. Each takes `ax=`, and returns the axes."""
 
 from widemargin.plot.curves import consistency, structural_risk
 from widemargin.plot.models import decision_boundary, margin_distribution, regression_tube

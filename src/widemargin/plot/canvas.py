@@ -14,12 +14,8 @@ def axes(ax: Any) -> Any:
     """The given axes, or those of a new figure. Only a new figure brings in pyplot."""
     if ax is not None:
         return ax
-    try:
-        from matplotlib import pyplot
-    except ImportError as error:
-        raise ImportError(
-            'widemargin.plot needs matplotlib. Install it with: pip install "widemargin[plot]"'
-        ) from error
+    from matplotlib import pyplot
+
     return pyplot.subplots(layout="constrained")[1]
 
 

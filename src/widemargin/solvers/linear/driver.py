@@ -1,7 +1,5 @@
 """Coordinate descent for as long as it is the cheaper bet, and then Newton's method."""
 
-import numpy as np
-
 from widemargin.gram.table import Table
 from widemargin.runtime.arrays import Vector
 from widemargin.runtime.blas import single_threaded
@@ -21,7 +19,7 @@ STEP_OVERHEAD = 3e5
 SURE_ROUNDS = 8
 """Rounds of Newton's method before anyone asks whether it is getting anywhere."""
 
-LEAST_PASSES, MOST_PASSES = 30, 300
+LEAST_PASSES, MOST_PASSES = 30, 5000
 """Descent is not begun with fewer passes to spend, and is given up after more."""
 
 
@@ -35,7 +33,8 @@ def solve_linear(
 ) -> LinearSolution:
     """Minimise `dual` under the linear kernel, starting from any β as a `guess`.
 
-    `Problem` explains the `anchor`. A step is a pass of descent or a round of Newton's method.
+    `Problem` explains the `anchor`. A step is a round of Newton's method, or a doubling of the
+    passes that descent has made.
     """
     problem, tol = Problem(table, dual, anchor), settings.tol
     point = problem.point_for(
@@ -48,29 +47,27 @@ def solve_linear(
             return Status.OPTIMAL
         return settings.interruption(steps, evidence.violation, evidence.gap)
 
-    passes, budget, aim = 0.0, min(_passes_to_spend(table, dual), settings.max_steps), target
+    passes, steps, aim = 0.0, 0, target
+    budget = min(_passes_to_spend(table, dual), 2.0 ** min(settings.max_steps, 64) - 1)
     while passes < budget:
         point, spent, solved = descend(problem, point, aim, budget - passes)
-        point = problem.dusted(point)
-        passes, evidence = passes + spent, problem.evidence(point)
-        if status := verdict(evidence, passes):
-            return problem.solution(
-                point, evidence, min(int(np.ceil(passes)), settings.max_steps), status
-            )
+        point, passes = problem.dusted(point), passes + spent
+        evidence, steps = problem.evidence(point), steps_for(passes, settings)
+        if status := verdict(evidence, steps):
+            return problem.solution(point, evidence, steps, status)
         if solved:
             aim = tighten(aim, max(evidence.gap, 2 * tol), tol)
 
     if not settings.max_steps:
         return problem.solution(point, problem.evidence(point), 0, Status.STEP_LIMIT)
-    newton, steps = Newton(problem, point, settings.deadline, warm=guess is not None), int(passes)
+    newton, sure = (
+        Newton(problem, point, settings.deadline, warm=guess is not None),
+        steps + SURE_ROUNDS,
+    )
     best: tuple[Point, Evidence] | None = None
     while True:
         (point, violation), steps = newton.round(target), steps + 1
-        if (
-            violation > target
-            and steps < SURE_ROUNDS + passes
-            and not settings.interruption(steps, violation)
-        ):
+        if violation > target and steps < sure and not settings.interruption(steps, violation):
             continue  # the evidence would cost two passes, and say no more
         evidence = problem.evidence(point := problem.dusted(point))
         status = verdict(evidence, steps) or newton.trouble(evidence)
@@ -80,6 +77,11 @@ def solve_linear(
             status = Status.OPTIMAL
         if status:
             return problem.solution(*best, steps, status)
+
+
+def steps_for(passes: float, settings: Settings) -> int:
+    """The steps that so many passes of descent count for."""
+    return min(int(passes).bit_length(), settings.max_steps)
 
 
 def _passes_to_spend(table: Table, dual: Dual) -> float:
