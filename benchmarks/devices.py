@@ -18,18 +18,32 @@ WORKLOADS = {
         lambda: pixels("mnist", 60_000).relabelled(lambda y: y % 2),
         {"C": 10, "gamma": 0.02},
     ),
-    "clusters": (partial(clusters, 500_000, 20, noise=0.05), {"C": 1, "gamma": 0.05}),
+    "clusters": (partial(clusters, 500_000, 20, noise=0.25), {"C": 1, "gamma": 0.05}),
     "wide": (partial(clusters, 100_000, 500, noise=0.05), {"C": 1, "gamma": 0.002}),
 }
 
 
-def _placement(place: str, stack: ExitStack) -> dict[str, Any]:
+def _count_traffic(client: Any, traffic: list[int]) -> None:
+    """Record the bytes that each task of a kernel product takes there and brings back."""
+    submit = client.submit
+
+    def counting(function: Any, *args: Any, **kwargs: Any) -> Any:
+        if type(args[-1]).__name__ == "_Parcel":
+            arrays = list(args[-1])
+            traffic.append(sum(array.nbytes for array in arrays) + arrays[-1].nbytes)
+        return submit(function, *args, **kwargs)
+
+    client.submit = counting
+
+
+def _placement(place: str, stack: ExitStack, traffic: list[int]) -> dict[str, Any]:
     if place.isdigit():
         return {"n_jobs": int(place)}
     if place == "dask":
         from distributed import Client
 
-        stack.enter_context(Client(threads_per_worker=1, host="127.0.0.1", dashboard_address=None))
+        client = Client(threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+        _count_traffic(stack.enter_context(client), traffic)
     return {"device": place}
 
 
@@ -43,12 +57,14 @@ def main() -> None:
         load, params = WORKLOADS[name]
         data = load()
         for place in arguments.on:
+            traffic: list[int] = []
             with ExitStack() as stack:
                 model, few = (
-                    widemargin.SVC(**params, **_placement(place, stack)),
+                    widemargin.SVC(**params, **_placement(place, stack, traffic)),
                     data.sample(12_000),
                 )
                 model.fit(few.X_train, few.y_train).predict(few.X_train)
+                traffic.clear()
                 fit, _ = best_time(partial(model.fit, data.X_train, data.y_train))
                 predict, score = best_time(partial(model.score, data.X_test, data.y_test))
             times = {
@@ -56,6 +72,8 @@ def main() -> None:
                 "Predict, s": f"{predict:.3g}",
                 "Score": f"{score:.4f}",
             }
+            if traffic:
+                times |= {"Tasks": str(len(traffic)), "MB moved": f"{sum(traffic) / 2**20:.0f}"}
             rows.append(
                 {"Workload": name, "On": place, **times, "Gap": f"{model.duality_gap_.max():.0e}"}
             )

@@ -13,7 +13,7 @@ from . import machine
 from .datasets import clusters
 from .report import markdown
 
-ROWS, FEATURES, C, GAMMA = 200_000, 20, 1.0, 0.05
+ROWS, FEATURES, C, GAMMA = 100_000, 20, 1.0, 0.05
 
 
 def main() -> None:
@@ -21,13 +21,13 @@ def main() -> None:
     data = clusters(ROWS, FEATURES, noise=0.05)
 
     def measure(model: Any) -> tuple[float, float]:
-        model.fit(data.X_train[:20_000], data.y_train[:20_000])
+        model.fit(data.X_train[:5000], data.y_train[:5000])
         start = perf_counter()
         model.fit(data.X_train, data.y_train)
         return perf_counter() - start, model.score(data.X_test, data.y_test)
 
     rows = []
-    for count in 100, 300, 1000:
+    for count in 100, 300, 600:
         peer = make_pipeline(
             Nystroem(gamma=GAMMA, n_components=count, random_state=0), LinearSVC(C=C)
         )

@@ -43,6 +43,10 @@ class TorchDevice(Device):
                 f"device={device!r} needs a CUDA card, but PyTorch {torch.__version__} finds "
                 f"{torch.cuda.device_count()}. Check the driver and the build, or omit device."
             )
+        if self.device.type == "cuda" and self.device.index is None:
+            self.device = torch.device(
+                "cuda", torch.cuda.current_device()
+            )  # threads differ in theirs
         self.tile_values = TILE_VALUES.get(self.device.type, TILE_VALUES["cpu"])
 
     @property

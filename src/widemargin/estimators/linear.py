@@ -105,7 +105,8 @@ class LinearEstimator(Controlled):
             )
 
     def _record(self, found: Sequence[LinearSolution], kept: Indices) -> None:
-        self.coef_: Any = np.array([machine.weights for machine in found])
+        # In this order, sparse rows meet its transpose without a copy.
+        self.coef_: Any = np.array([machine.weights for machine in found], order="F")
         self.intercept_: Any = 0.0 - np.array([machine.levels[0] for machine in found])
         self.duality_gap_ = np.array([machine.gap for machine in found])
         self.n_iter_ = max(machine.steps for machine in found)

@@ -32,7 +32,7 @@ class Scheme(ABC):
     """For each class, whether it has any weight. An absent class is never predicted."""
 
     @abstractmethod
-    def batches(self, labels: Indices, weights: Vector) -> Batches:
+    def batches(self, labels: Indices, weights: Vector, group_rows: int = GROUP_ROWS) -> Batches:
         """Every machine that has rows on both of its sides."""
 
     def fit(self, gram: Gram, labels: Indices, weights: Vector, trainer: Trainer) -> list[Machines]:
@@ -71,7 +71,7 @@ class Scheme(ABC):
 class Binary(Scheme):
     """Two classes and one machine, which is positive in favour of the second."""
 
-    def batches(self, labels: Indices, weights: Vector) -> Batches:
+    def batches(self, labels: Indices, weights: Vector, group_rows: int = GROUP_ROWS) -> Batches:
         return [np.arange(len(labels))], lambda _: Batch.on_all_rows(2.0 * labels - 1, weights)
 
     @property
@@ -97,9 +97,9 @@ class Binary(Scheme):
 class OneVsRest(Scheme):
     """One machine for each class against all the others. The largest output wins."""
 
-    def batches(self, labels: Indices, weights: Vector) -> Batches:
+    def batches(self, labels: Indices, weights: Vector, group_rows: int = GROUP_ROWS) -> Batches:
         classes, rows = self.present.nonzero()[0], np.arange(len(labels))
-        parts = np.array_split(classes, 1 if len(rows) <= 2 * GROUP_ROWS else len(classes))
+        parts = np.array_split(classes, 1 if len(rows) <= 2 * group_rows else len(classes))
         return [rows] * len(parts), lambda k: self.batch(parts[k], labels, weights)
 
     @staticmethod
@@ -136,8 +136,8 @@ class OneVsRest(Scheme):
 class OneVsOne(Scheme):
     """One machine for each pair of classes i < j, positive in favour of i. Each casts a vote."""
 
-    def batches(self, labels: Indices, weights: Vector) -> Batches:
-        pairs = PairBatches(labels, weights, len(self.present))
+    def batches(self, labels: Indices, weights: Vector, group_rows: int = GROUP_ROWS) -> Batches:
+        pairs = PairBatches(labels, weights, len(self.present), group_rows)
         return pairs.subsets, pairs.__getitem__
 
     @property

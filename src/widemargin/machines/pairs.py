@@ -25,7 +25,9 @@ class PairBatches:
     A class without rows is in no pair.
     """
 
-    def __init__(self, labels: Indices, weights: Vector, count: int) -> None:
+    def __init__(
+        self, labels: Indices, weights: Vector, count: int, group_rows: int = GROUP_ROWS
+    ) -> None:
         self._weights, self._count = weights, count
         self._sizes = np.bincount(labels, minlength=count)
         members = np.split(labels.argsort(kind="stable"), self._sizes.cumsum()[:-1])
@@ -34,7 +36,7 @@ class PairBatches:
         for label in self._sizes.nonzero()[0].tolist():
             if len(members[label]) > room:
                 groups.append([])
-                room = GROUP_ROWS
+                room = group_rows
             groups[-1].append(label)
             room -= len(members[label])
         meetings = combinations_with_replacement(groups, 2)

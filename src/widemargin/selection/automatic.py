@@ -65,7 +65,7 @@ class Explorer:
     def walk(self, trials: Trials, fixed: Params) -> Result:
         """Follow each of the other axes in turn, with a ladder of Cs at each step."""
         start = {axis.name: axis.given[0] if axis.given else axis.unit for axis in self.others}
-        best = self._ladder(trials, fixed | start, 2 * self.C.unit, None)
+        best = self._ladder(trials, fixed | start, 8 * self.C.unit, None)
         for axis in self.others:
             origin = best
             for value in axis.given or ():
@@ -87,7 +87,9 @@ class Explorer:
                         best, misses = last, 0
                     else:
                         misses += (
-                            2 if last.mean < best.mean - best.error or axis.name == "epsilon" else 1
+                            2
+                            if last.mean < best.mean - best.error / 3 or axis.name == "epsilon"
+                            else 1
                         )
                         best = (
                             best if last.params["C"] > best.params["C"] else best_of([best, last])
@@ -114,7 +116,7 @@ class Explorer:
                 rungs = rungs + self._run(trials, params, above)
             elif (
                 best is rungs[0]
-                and behind <= 0
+                and (not rival or best.mean >= rival.mean)
                 and (below := self.C.around(rungs[0].params["C"], [1 / 16, 1 / 4]))
             ):
                 rungs = self._run(trials, params, below) + rungs

@@ -7,11 +7,16 @@ from typing import Any
 import numpy as np
 
 from widemargin.gram import Gram, GramView
+from widemargin.gram.view import LARGEST_BLOCK
 from widemargin.machines.multiclass import Batches, OneVsOne, Scheme
+from widemargin.machines.pairs import GROUP_ROWS
 from widemargin.machines.training import Batch, Functions, Trainer
 from widemargin.runtime.arrays import Indices, Matrix, Vector
 from widemargin.solvers import Status
 from widemargin.tiles.sweep import Weights
+
+STACK_VALUES = 200_000
+"""Roughly the coefficients in one batch's stack of folds and Cs."""
 
 ONE_TASK = 300
 """Up to this many rows, the folds of a single machine are not worth a thread each."""
@@ -58,13 +63,22 @@ def fold_outputs(
             rows = np.broadcast_to(view.rows[batch.members][:, None], table.shape)[used]
             terms[fold].append((lines.ravel(), used.sum(axis=2).ravel(), table[used], rows))
 
+    # Larger groups mean fewer calls, but a batch holds all its pairs at every fold and C.
+    affordable = int(STACK_VALUES / (len(constants) ** 0.5 * count * len(Cs)))
+    group_rows = (
+        min(max(affordable, GROUP_ROWS), LARGEST_BLOCK // 2) if n <= LARGEST_BLOCK else GROUP_ROWS
+    )
     alone: Batches = [np.arange(n)], lambda _: Batch.on_all_rows(targets, np.ones(n))
-    subsets, batch_of = alone if scheme is None else scheme.batches(targets, np.ones(n))
-    apart = len(subsets) < count and n > ONE_TASK
+    subsets, batch_of = alone if scheme is None else scheme.batches(targets, np.ones(n), group_rows)
+    longest = max(map(len, subsets))
+    # Each task makes its own kernel block, so folds are split up only as far as that pays.
+    parts = (
+        1 if len(subsets) >= count or n <= ONE_TASK else 2 if longest <= LARGEST_BLOCK else count
+    )
     tasks = [
         (k, part)
         for k in range(len(subsets))
-        for part in np.split(np.arange(count), count if apart else 1)
+        for part in np.array_split(np.arange(count), min(parts, count))
     ]
     gram.map(
         lambda t, view: solve(view, batch_of(tasks[t][0]), tasks[t][1]),
@@ -74,9 +88,9 @@ def fold_outputs(
 
     # A pair's machine also votes on the other classes' rows, which were not in its problem.
     points = gram.points(np.float64 if double else gram.precision)
-    for parts, test, values in zip(terms, folds.tests, outputs, strict=True):
-        if parts:
-            lines, lengths, coefficients, rows = map(np.concatenate, zip(*parts, strict=True))
+    for found, test, values in zip(terms, folds.tests, outputs, strict=True):
+        if found:
+            lines, lengths, coefficients, rows = map(np.concatenate, zip(*found, strict=True))
             weights, sums = (
                 Weights(coefficients, rows, np.append(0, lengths.cumsum())),
                 np.zeros((len(lines), len(test))),

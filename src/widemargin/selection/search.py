@@ -41,7 +41,7 @@ from widemargin.solvers import Status
 LARGE, SAMPLE_ROWS = 8000, 4000
 """Beyond LARGE rows, the automatic search walks on a sample, and only climbs on them all."""
 
-ROUGHNESS = 10
+ROUGHNESS = 30
 """The factor on `tol` in an automatic search. It moves a score far less than the folds do."""
 
 USUAL_LADDERS = 14

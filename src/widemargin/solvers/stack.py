@@ -128,7 +128,9 @@ def _spread(values: Any, shape: tuple[int, ...], dtype: type) -> Any:
 def _on_stored(
     gram: GramView, stack: Problems, out: Solutions, todo: Indices, settings: Settings
 ) -> None:
-    K, spare = gram.block(np.arange(len(gram.rows))), gram.spare_block(stack.members.shape[1])
+    everyone, size = np.arange(len(gram.rows)), stack.members.shape[1]
+    in_place = size == len(everyone) and (stack.members == everyone).all()
+    K, spare = gram.block(everyone), gram.spare_block(0 if in_place else size)
     outcome = Outcome(out.beta, out.product, out.levels, out.gaps, out.steps)
     limits = settings.tol, settings.tol * settings.leniency, settings.polish, settings.max_steps
     left = todo
