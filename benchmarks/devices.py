@@ -5,6 +5,8 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 import widemargin
 
 from . import machine
@@ -29,8 +31,9 @@ def _count_traffic(client: Any, traffic: list[int]) -> None:
 
     def counting(function: Any, *args: Any, **kwargs: Any) -> Any:
         if type(args[-1]).__name__ == "_Parcel":
-            arrays = list(args[-1])
-            traffic.append(sum(array.nbytes for array in arrays) + arrays[-1].nbytes)
+            *_, columns = arrays = list(args[-1])
+            count = np.unpackbits(columns).sum() if columns.dtype == np.uint8 else len(columns)
+            traffic.append(sum(array.nbytes for array in arrays) + 8 * int(count))
         return submit(function, *args, **kwargs)
 
     client.submit = counting

@@ -23,8 +23,8 @@ from widemargin.runtime.arrays import Data, Indices, Matrix, Precision, Vector
 from widemargin.runtime.team import ALIGNMENT, Team
 from widemargin.tiles.sweep import Weights
 
-LEAST_JOB = 1e6
-"""Cycles below which a product is done here, in less time than a message would take."""
+LEAST_JOB, LEAST_SHARE = 1e8, 1e-3
+"""A product below both so many cycles, and this share of the Gram matrix, is not worth sending."""
 
 MOST_ATTEMPTS = 6
 
@@ -101,7 +101,7 @@ class Cluster(Device):
             for k in range(len(items)):
                 for _ in range(MOST_ATTEMPTS):
                     try:
-                        if found := futures[k].result():
+                        if found := self.client.gather(futures[k], direct=True):
                             break
                     except CancelledError:  # the parcel went down with a worker
                         parcel = None
@@ -140,15 +140,22 @@ def _prepare(kernel: Kernel, X: Data, precision: Precision, team: Team) -> tuple
     return kernel.prepare(X, precision, team), team
 
 
-def _multiply(state: tuple[Points, Team], item: tuple[Any, ...]) -> Matrix:
-    (points, team), (values, places, ends, rows, columns, sums) = (
-        state,
-        (np.array(part) for part in item),
-    )
-    points.add_product(
-        Weights(values, places, ends), rows, points, columns.astype(np.intp), sums, team
-    )
+def _multiply(state: tuple[Points, Team], item: "_Parcel") -> Matrix:
+    (points, team), (values, places, ends, rows, columns) = state, map(np.array, item)
+    if columns.dtype == np.uint8:
+        columns = np.unpackbits(columns).view(bool).nonzero()[0]
+    sums = np.zeros((len(ends) - 1, len(columns)))
+    points.add_product(Weights(values, places, ends), rows, points, columns, sums, team)
     return sums
+
+
+def _compact(columns: Indices) -> Any:
+    """Many ascending row numbers travel as a bit mask."""
+    if 64 * len(columns) < columns.max() or (np.diff(columns) <= 0).any():
+        return columns
+    mask = np.zeros(columns[-1] + 1, bool)
+    mask[columns] = True
+    return np.packbits(mask)
 
 
 class _SharedPoints(WrappedPoints):
@@ -178,18 +185,15 @@ class _SharedPoints(WrappedPoints):
         sums: Matrix,
         team: Team,
     ) -> None:
-        if len(rows) * len(columns) * self.cost < LEAST_JOB:
+        least = min(LEAST_JOB / self.cost, LEAST_SHARE * len(self.diagonal) ** 2)
+        if len(rows) * len(columns) <= least:
             super().add_product(weights, rows, other, columns, sums, team)
             return
         step = -(-len(columns) // (len(self._cluster.workers) * ALIGNMENT)) * ALIGNMENT
         parts = [slice(start, start + step) for start in range(0, len(columns), step)]
-        # The sums travel too, so that they are added up exactly as they would be here.
-        items = [
-            _Parcel(*weights, rows, columns[part].astype(np.uint32), sums[:, part])
-            for part in parts
-        ]
+        items = [_Parcel(*weights, rows, _compact(columns[part])) for part in parts]
         for part, found in zip(parts, self._run(_multiply, items), strict=True):
-            sums[:, part] = found
+            sums[:, part] += found
 
 
 class _Parcel:

@@ -192,10 +192,10 @@ class GramView:
         if not (len(rows) and len(columns)):
             return
         table, team = Weights.of(weights), self.team
-        sums = out[np.newaxis] if out.ndim == 1 else np.ascontiguousarray(out.T)
+        # Summed from zero, a product is the same to the last bit wherever it is computed.
+        sums = np.zeros((len(table.ends) - 1, len(rows)))
         if cache and (slots := cache.fetch(columns, len(rows), team)) is not None:
             points.add_kept(cache.values, slots, rows, table, sums, team)
         else:
             points.add_product(table, self.rows[columns], points, self.rows[rows], sums, team)
-        if out.ndim > 1:
-            out[:] = sums.T
+        out += sums.T.reshape(out.shape)
