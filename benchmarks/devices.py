@@ -1,11 +1,11 @@
 """Threads, a GPU and a cluster on large fits: `python -m benchmarks.devices [names] --on ...`."""
 
 import argparse
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from functools import partial
+from itertools import chain
 from typing import Any
-
-import numpy as np
+from unittest.mock import patch
 
 import widemargin
 
@@ -25,28 +25,27 @@ WORKLOADS = {
 }
 
 
-def _count_traffic(client: Any, traffic: list[int]) -> None:
-    """Record the bytes that each task of a kernel product takes there and brings back."""
-    submit = client.submit
+def _counting(traffic: list[int]) -> Any:
+    """Record the bytes that each round of calls takes to the workers and brings back."""
+    from widemargin.devices.crew import Crew
 
-    def counting(function: Any, *args: Any, **kwargs: Any) -> Any:
-        if type(args[-1]).__name__ == "_Parcel":
-            *_, columns = arrays = list(args[-1])
-            count = np.unpackbits(columns).sum() if columns.dtype == np.uint8 else len(columns)
-            traffic.append(sum(array.nbytes for array in arrays) + 8 * int(count))
-        return submit(function, *args, **kwargs)
+    original = Crew.map
 
-    client.submit = counting
+    def counting(crew: Crew, work: Any, items: Any) -> Any:
+        results = list(original(crew, work, items))
+        traffic.append(sum(array.nbytes for array in chain(*items, results)))
+        return iter(results)
+
+    return patch.object(Crew, "map", counting)
 
 
-def _placement(place: str, stack: ExitStack, traffic: list[int]) -> dict[str, Any]:
+def _placement(place: str, stack: ExitStack) -> dict[str, Any]:
     if place.isdigit():
         return {"n_jobs": int(place)}
     if place == "dask":
         from distributed import Client
 
-        client = Client(threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
-        _count_traffic(stack.enter_context(client), traffic)
+        stack.enter_context(Client(threads_per_worker=1, host="127.0.0.1", dashboard_address=None))
     return {"device": place}
 
 
@@ -63,12 +62,12 @@ def main() -> None:
             traffic: list[int] = []
             with ExitStack() as stack:
                 model, few = (
-                    widemargin.SVC(**params, **_placement(place, stack, traffic)),
+                    widemargin.SVC(**params, **_placement(place, stack)),
                     data.sample(12_000),
                 )
                 model.fit(few.X_train, few.y_train).predict(few.X_train)
-                traffic.clear()
-                fit, _ = best_time(partial(model.fit, data.X_train, data.y_train))
+                with _counting(traffic) if place == "dask" else nullcontext():
+                    fit, _ = best_time(partial(model.fit, data.X_train, data.y_train))
                 predict, score = best_time(partial(model.score, data.X_test, data.y_test))
             times = {
                 "Fit, s": f"{fit:.3g}",
@@ -76,7 +75,7 @@ def main() -> None:
                 "Score": f"{score:.4f}",
             }
             if traffic:
-                times |= {"Tasks": str(len(traffic)), "MB moved": f"{sum(traffic) / 2**20:.0f}"}
+                times |= {"Rounds": str(len(traffic)), "MB moved": f"{sum(traffic) / 2**20:.0f}"}
             rows.append(
                 {"Workload": name, "On": place, **times, "Gap": f"{model.duality_gap_.max():.0e}"}
             )

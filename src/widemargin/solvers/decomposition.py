@@ -5,6 +5,7 @@ rows only where a variable moved, and only against variables that are still in p
 after optimality has been checked on every variable, in a precision that has been measured.
 """
 
+import math
 import time
 
 import numpy as np
@@ -13,13 +14,19 @@ from widemargin.gram import GramView
 from widemargin.runtime.arrays import Indices, Vector
 from widemargin.solvers.blocks import BlockSolver
 from widemargin.solvers.dual import Dual, Settings, Solution, Status
-from widemargin.solvers.optimality import EPSILON, noise_of, relative, tighten
+from widemargin.solvers.optimality import EPSILON, levels_of, noise_of, relative, tighten
 from widemargin.solvers.roster import Roster
 from widemargin.solvers.variables import Slopes
 from widemargin.solvers.working_set import WHOLE, next_working_set
 
 COARSE = 0.05
 """The share of the first violation at which hasty shelving is repaired, while that is cheap."""
+
+SAMPLE_GROWTH, LEAST_SAMPLE = 4, 2500
+"""A long problem starts on nested samples, each this many times the last, and none smaller."""
+
+CLEAR = 0.025
+"""The share of the first violation by which a sample's function must clear a row, to shelve it."""
 
 INNER = 0.1
 """The share of the violation that a block leaves. Less would perfect what the next round upsets."""
@@ -69,6 +76,8 @@ class _Solve:
     def run(self) -> Solution:
         roster, dual, tol = self.roster, self.dual, self.settings.tol
         if len(roster.everyone) > WHOLE and COARSE * self.first > tol:
+            if self.settings.shrinking and dual.linear.ndim == 1 and not roster.whole.beta.any():
+                self.start_on_samples()
             self.descend(COARSE * self.first)
             roster.unshelve()
         target = min(tol, self.settings.polish * self.first)
@@ -103,6 +112,25 @@ class _Solve:
             status = Status.OPTIMAL
         beta, steps = roster.whole.beta, self.blocks.steps
         return Solution(beta, roster.product, levels, gap, steps, status, self.gram.precision)
+
+    def start_on_samples(self) -> None:
+        """Solve roughly on growing samples, and shelve the rows that each shows to be settled.
+
+        From nothing, nearly every row violates until the end, and so stays in every product.
+        """
+        roster, n = self.roster, len(self.roster.everyone)
+        stages = int(math.log(n / LEAST_SAMPLE, SAMPLE_GROWTH))
+        if stages < 1:
+            return
+        lots, settled = np.random.default_rng(0).random(n), np.zeros(n, bool)
+        for stage in range(stages, 0, -1):
+            roster.shelve(settled | (lots * SAMPLE_GROWTH**stage > 1))
+            slopes, _ = self.descend(COARSE * self.first)
+            level = levels_of(roster.playing, slopes)[0]
+            roster.unshelve()
+            slopes = self.blocks.slopes(roster.playing)
+            settled = np.minimum(slopes.rise - level, level - slopes.fall) > CLEAR * self.first
+        roster.shelve(settled)
 
     def descend(self, target: float) -> tuple[Slopes, Status]:
         """Bring the violation among the variables in play down to `target`."""

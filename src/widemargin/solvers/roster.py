@@ -61,13 +61,16 @@ class Roster:
             playing.gradient[places] += self._dual.ridge[rows] * change
         return len(moved) > 0
 
-    def shelve(self, leaving: Flags) -> None:
-        """Take these players out of play. None of them is in `free`."""
+    def shelve(self, leaving: Flags) -> Indices:
+        """Take these players out of play, unless `free`. Return the places of those that stay."""
+        leaving = leaving.copy()
+        leaving[self.free] = False
         rows, staying = self.rows[leaving], (~leaving).nonzero()[0]
         self.whole.gradient[rows] = self.playing.gradient[leaving]
         self._shelves.append((rows, self.whole.beta.copy()))
         self.free = staying.searchsorted(self.free)
         self.rows, self.playing = self.rows[staying], self.playing.take(staying)
+        return staying
 
     def unshelve(self) -> None:
         """Put everyone back in play."""

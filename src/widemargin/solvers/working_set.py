@@ -43,10 +43,8 @@ def next_working_set(
         return roster.everyone[:n]
     ranks, queues = np.empty(n, np.int16), np.empty(n, np.int8)
     if rank(roster.playing, slopes, ranks, queues) < WORTH_SHELVING * n and shrink:
-        leaving = ranks >= BINS
-        leaving[roster.free] = False
-        roster.shelve(leaving)
-        ranks, queues, n = ranks[~leaving], queues[~leaving], len(roster.rows)
+        staying = roster.shelve(ranks >= BINS)
+        ranks, queues, n = ranks[staying], queues[staying], len(staying)
     kept = roster.free
     fresh = int(max(FRESH * math.sqrt(len(roster.everyone)), GROWTH * len(kept), least))
     if n <= min(len(kept) + fresh, limit):
