@@ -170,7 +170,7 @@ def test_verbose_draws_a_bar_that_only_rises_and_changes_no_bit(model, capfd):
         SVC(C=30),
         SVC(multiclass="weston_watkins"),
         LSSVR(cache_size=1),
-        LinearSVR(),
+        LinearSVR(C=100),
         LinearSVC("l1"),
     ],
     ids=repr,

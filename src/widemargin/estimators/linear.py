@@ -36,7 +36,7 @@ from widemargin.runtime.team import Team
 from widemargin.solvers import Dual, Settings, Status
 from widemargin.solvers.linear import LinearSolution, solve_linear, solve_sparse
 
-WORTH_THREADS = 2e5
+WORTH_THREADS = 5e4
 """Cycles in a pass over the rows, below which threads would only queue for the GIL."""
 
 

@@ -1,5 +1,6 @@
 """The linear kernel's Gram matrix in its factored form: the data themselves."""
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,11 +11,21 @@ from scipy.sparse import csr_array
 
 from widemargin.runtime.arrays import Data, Indices, Matrix, Vector
 from widemargin.runtime.team import Team
-from widemargin.tiles.linear import add_rows, add_sparse_squares, entries_of, times
+from widemargin.tiles.linear import (
+    add_diagonal,
+    add_rows,
+    add_squares,
+    add_squares_times,
+    entries_of,
+    times,
+)
 from widemargin.tiles.rows import Frame, Rows, offsets
 
 CHUNK_VALUES = 2**15
 """Dense values that are gathered for one matrix product: few enough to stay in the cache."""
+
+WORTH_BLAS = 3e4
+"""Products of two entries, below which a matrix product does not repay its set-up."""
 
 PART_COST = 1e7
 """Cycles in one part of a sum over rows. Fewer would not repay a thread."""
@@ -69,7 +80,7 @@ class Table:
 
     def take(self, which: Indices) -> Self:
         """Some of these rows."""
-        return replace(self, members=self.members[which])
+        return type(self)(self.rows, self.members[which], self.centre, self.entries, self.team)
 
     def times(self, w: Vector) -> Vector:
         """X @ w."""
@@ -81,44 +92,36 @@ class Table:
 
     def sum(self, factors: Vector) -> Vector:
         """factors @ X, at a cost only for the factors that are not zero."""
+        return self._in_parts(add_rows, self.cost, (self.width,), factors)
 
-        def add(members: Indices, factors: Vector, out: Vector) -> None:
-            add_rows(self.rows, members, factors, out)
+    def diagonal(self, factors: Vector) -> Vector:
+        """The diagonal of `squares`."""
+        return self._in_parts(add_diagonal, self.cost, (self.width,), factors)
 
-        return self._in_parts(add, factors, self.cost, (self.width,))
+    def squares_times(self, factors: Vector, groups: Indices, theta: Vector) -> Vector:
+        """Zᵀ diag(factors) Z theta in one pass, where each row of Z ends with a 1 for its group."""
+        add = functools.partial(add_squares_times, theta)
+        return self._in_parts(add, 2 * self.cost, theta.shape, factors, groups)
 
     def squares(self, factors: Vector) -> Matrix:
         """Xᵀ diag(factors) X. Only its lower triangle is sure to be filled."""
-        width = self.width
-
-        def add(members: Indices, factors: Vector, out: Matrix) -> None:
-            if self.rows.sparse:
-                add_sparse_squares(self.rows, members, factors, out)
-                return
-            step = max(CHUNK_VALUES // width, width)
-            for start in range(0, len(members), step):
-                chunk = self._dense[members[start : start + step]]
-                out += (chunk * factors[start : start + step, np.newaxis]).T @ chunk
-
-        cost = self.cost + self.entries**2 / (1 if self.rows.sparse else 12)
-        return self._in_parts(add, factors, cost, (width, width))
+        width, compiled = self.width, self.rows.sparse or len(self) * self.entries**2 < WORTH_BLAS
+        cost = self.cost + self.entries**2 / (1 if compiled else 12)
+        add = add_squares if compiled else _add_dense_squares
+        return self._in_parts(add, cost, (width, width), factors)
 
     def _in_parts(
-        self,
-        add: Callable[[Indices, Vector, Any], None],
-        factors: Vector,
-        cost: float,
-        shape: tuple[int, ...],
+        self, add: Callable[..., None], cost: float, shape: tuple[int, ...], *columns: Any
     ) -> Matrix:
         """A sum over the rows. Its parts follow from the data, so threads cannot change it."""
         step, total = int(max(PART_COST, 50 * math.prod(shape)) / cost) + 1, np.zeros(shape)
         if len(self) <= step:
-            add(self.members, factors, total)
+            add(self.rows, self.members, *columns, total)
             return total
 
         def part(start: int) -> Any:
             out, span = np.zeros(shape), slice(start, start + step)
-            add(self.members[span], factors[span], out)
+            add(self.rows, self.members[span], *(column[span] for column in columns), out)
             return out
 
         starts = range(0, len(self), step)
@@ -131,11 +134,18 @@ class Table:
         """A copy of the rows, as an array or a CSR matrix."""
         rows = self.rows
         if not rows.sparse:
-            return self._dense[self.members]
+            return _dense(rows)[self.members]
         places, ends = entries_of(rows, self.members)
         parts = rows.values[places], rows.features[places].astype(np.intp), ends
         return csr_array(parts, shape=(len(self), self.width))
 
-    @property
-    def _dense(self) -> Matrix:
-        return self.rows.values[:-1].reshape(-1, self.width)
+
+def _dense(rows: Rows) -> Matrix:
+    return rows.values[:-1].reshape(-1, rows.width)
+
+
+def _add_dense_squares(rows: Rows, members: Indices, factors: Vector, out: Matrix) -> None:
+    step = max(CHUNK_VALUES // rows.width, rows.width)
+    for start in range(0, len(members), step):
+        chunk = _dense(rows)[members[start : start + step]]
+        out += (chunk * factors[start : start + step, np.newaxis]).T @ chunk

@@ -24,6 +24,11 @@ def row_times(rows: Rows, i: int, w: Vector) -> float:
 
 
 @inlined
+def _feature(rows: Rows, start: int, entry: int) -> np.uintp:
+    return np.uintp(item(rows.features, entry)) if rows.sparse else np.uintp(entry - start)
+
+
+@inlined
 def expect_row(rows: Rows, i: int) -> None:
     """Start to load row i, since the processor cannot foresee a random order."""
     start = item(rows.starts, i)
@@ -61,14 +66,35 @@ def add_rows(rows: Rows, members: Indices, factors: Vector, out: Vector) -> None
 
 
 @compiled
-def add_sparse_squares(rows: Rows, members: Indices, factors: Vector, out: Matrix) -> None:
-    """Add Σ factor · x xᵀ over sparse `members` to the lower triangle of `out`."""
+def add_diagonal(rows: Rows, members: Indices, factors: Vector, out: Vector) -> None:
+    """out += factors @ rows[members]²."""
     for r in range(len(members)):
         start = rows.starts[members[r]]
         for entry in range(start, rows.stops[members[r]]):
-            j, scaled = item(rows.features, entry), factors[r] * item(rows.values, entry)
+            out[_feature(rows, start, entry)] += factors[r] * item(rows.values, entry) ** 2
+
+
+@compiled
+def add_squares_times(
+    theta: Vector, rows: Rows, members: Indices, factors: Vector, groups: Indices, out: Vector
+) -> None:
+    """out += Σ factor · z ⟨z, theta⟩, where z is a row followed by a 1 for its group."""
+    for r in range(len(members)):
+        bias = rows.width + groups[r]
+        factor = factors[r] * (row_times(rows, members[r], theta) + theta[bias])
+        add_row(rows, members[r], factor, out)
+        out[bias] += factor
+
+
+@compiled
+def add_squares(rows: Rows, members: Indices, factors: Vector, out: Matrix) -> None:
+    """Add Σ factor · x xᵀ over the `members` to the lower triangle of `out`."""
+    for r in range(len(members)):
+        start = rows.starts[members[r]]
+        for entry in range(start, rows.stops[members[r]]):
+            j, scaled = _feature(rows, start, entry), factors[r] * item(rows.values, entry)
             for other in range(start, entry + 1):
-                out[j, item(rows.features, other)] += scaled * item(rows.values, other)
+                out[j, _feature(rows, start, other)] += scaled * item(rows.values, other)
 
 
 def entries_of(rows: Rows, members: Indices) -> tuple[Indices, Indices]:

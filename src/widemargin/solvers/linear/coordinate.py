@@ -1,15 +1,16 @@
 """Dual coordinate descent with shrinking (Hsieh and others, 2008), for rows that are not centred.
 
 A step is exact for one coefficient, and costs one row. The groups' sums, if they are fixed, are
-met by the method of multipliers.
+met by the method of multipliers. Between passes the point leaps on along its last move, with
+Nesterov's momentum, which starts again from nothing whenever the objective has risen.
 """
 
 import numpy as np
 
 from widemargin.runtime.arrays import Indices, Vector
-from widemargin.runtime.jit import compiled, shuffle
+from widemargin.runtime.jit import compiled, inlined, shuffle, summing
 from widemargin.solvers.linear.point import Point, Problem
-from widemargin.solvers.variables import Variables, fall_offset, rise_offset
+from widemargin.solvers.variables import Variables, ceiling, fall_offset, floor, rise_offset
 from widemargin.solvers.warm import adapt
 from widemargin.tiles.linear import add_row, expect_row, row_times
 from widemargin.tiles.rows import Rows
@@ -17,8 +18,11 @@ from widemargin.tiles.rows import Rows
 STIFFNESS = 0.05
 """The pull toward the groups' sums, over the mean square norm. More slows the other directions."""
 
-OVERSHOOT = 1.25
-"""The factor on each exact step. Going a little further converges sooner."""
+INERTIA = 10
+"""Leaps in a row by which the momentum reaches a half. Fewer would overshoot on easy problems."""
+
+LEAP_FEATURES = 20
+"""Weights that a leap may go through for each row visited since the last one."""
 
 LEAST_BEND = 1e-30
 
@@ -63,6 +67,7 @@ def _descend(
 ) -> tuple[int, bool]:
     n = len(members)
     order, playing, visits, dice, settled = np.arange(n), n, 0, n, np.inf
+    then, streak, leapt, reach = (v.beta.copy(), w.copy()), 0, 0, 0
     while visits < limit:
         dice, visits = shuffle(order[:playing], dice), visits + playing + 1
         worst, staying, complete = 0.0, 0, playing == n
@@ -80,7 +85,6 @@ def _descend(
             worst, staying = max(worst, violation), staying + 1
             if violation > tol / 30:
                 bend = max(rows.norms[members[t]] + stiffness + ridge[t], LEAST_BEND)
-                bend /= OVERSHOOT
                 pull = bend * beta - slope
                 pull -= min(max(pull, -v.tube), v.tube)
                 v.beta[t] = min(max(pull / bend, v.lower[t]), v.upper[t])
@@ -92,5 +96,75 @@ def _descend(
             worst = max(worst, abs(lack[group]) * stiffness * (4 / STIFFNESS))
         if worst <= tol / 2 and complete:
             return visits, True
+        reach = max(reach, playing)
+        if (visits - leapt) * LEAP_FEATURES > len(w):
+            moved = order[:reach]
+            streak = (streak + 1) * (_rise(v, moved, linear, ridge, w, then, biases, stiffness) < 0)
+            _leap(
+                rows,
+                members,
+                v,
+                moved,
+                w,
+                then,
+                streak / (streak + INERTIA),
+                biases,
+                lack,
+                stiffness,
+            )
+            leapt, reach = visits, playing
         playing, settled = (n, np.inf) if worst <= tol / 2 else (staying, worst)
     return visits, False
+
+
+@summing
+def _rise(
+    v: Variables,
+    moved: Indices,
+    linear: Vector,
+    ridge: Vector,
+    w: Vector,
+    then: tuple[Vector, Vector],
+    biases: Vector,
+    stiffness: float,
+) -> float:
+    """The change in the objective since `then`, as differences, which keep their digits."""
+    (old_beta, old_w), rise, total = then, 0.0, 0.0
+    for k in range(len(w)):
+        rise += (w[k] - old_w[k]) * (w[k] + old_w[k]) / 2
+    for t in moved:
+        new, old = v.beta[t], old_beta[t]
+        slope = linear[t] + ridge[t] * (new + old) / 2 + biases[v.groups[t]]
+        rise += (new - old) * slope + v.tube * (abs(new) - abs(old))
+        total += new - old
+    return rise - stiffness * total * total / 2
+
+
+@inlined
+def _leap(
+    rows: Rows,
+    members: Indices,
+    v: Variables,
+    moved: Indices,
+    w: Vector,
+    then: tuple[Vector, Vector],
+    momentum: float,
+    biases: Vector,
+    lack: Vector,
+    stiffness: float,
+) -> None:
+    """Repeat a share of the move since `then`. Only a coefficient that is stopped costs a row."""
+    old_beta, old_w = then
+    for k in range(len(w)):
+        old_w[k], w[k] = w[k], w[k] + momentum * (w[k] - old_w[k])
+    for t in moved:
+        beta = v.beta[t]
+        wanted, old_beta[t] = beta + momentum * (beta - old_beta[t]), beta
+        if beta != 0:
+            v.beta[t] = min(
+                max(wanted, floor(beta, v.lower[t], v.tube)), ceiling(beta, v.upper[t], v.tube)
+            )
+        if v.beta[t] != wanted:
+            add_row(rows, members[t], v.beta[t] - wanted, w)
+        biases[v.groups[t]] += stiffness * (v.beta[t] - beta)
+        lack[v.groups[t]] -= v.beta[t] - beta

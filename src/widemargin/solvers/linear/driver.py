@@ -88,6 +88,8 @@ def _passes_to_spend(table: Table, dual: Dual) -> float:
     # Descent cannot use centred rows, and cannot tell when a hard problem has no solution.
     if table.centre.any() or dual.hard:
         return 0
+    if dual.ridge is not None and len(table) > table.width:  # the weights are the easier unknowns
+        return 0
     one_pass = 3 * len(table) * table.cost  # in random order, and with updates
     steps = NEWTON_STEPS if dual.ridge is None else SMOOTH_NEWTON_STEPS
     passes = steps * (STEP_OVERHEAD + one_pass / 2 + system_cost(table)) / one_pass

@@ -122,17 +122,15 @@ def _hessian(X: Data, active: Flags, gain: float, team: Team) -> Matrix:
     """I + gain · Σ Pᵢ ⊗ xᵢxᵢᵀ, where Pᵢ centres the row's active classes."""
     width, classes = X.shape[1], active.shape[1]
     H, free = np.zeros((classes * width, classes * width)), (active.sum(axis=1) > 1).nonzero()[0]
+    blocks = np.einsum("mjmk->mjk", H.reshape(classes, width, classes, width))  # a view
     for start in range(0, len(free), step := CHUNK_VALUES // len(H) + 1):
         team.check()
         Z, on = X[free[start : start + step]], active[free[start : start + step]]
         Z = Z.toarray() if issparse(Z) else Z
-        U = ((on / np.sqrt(on.sum(axis=1, keepdims=True)))[:, :, None] * Z[:, None]).reshape(
-            len(Z), -1
-        )
+        U = (on[:, :, None] * Z[:, None]).reshape(len(Z), -1)
+        blocks += (U.T @ Z).reshape(blocks.shape)
+        U /= np.sqrt(on.sum(axis=1, keepdims=True))
         H -= U.T @ U
-        for m in range(classes):
-            own = slice(m * width, (m + 1) * width)
-            H[own, own] += Z[on[:, m]].T @ Z[on[:, m]]
     return np.eye(len(H)) + gain * H
 
 

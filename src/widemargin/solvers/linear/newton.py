@@ -120,7 +120,7 @@ class _Smooth:
         self.beta, self.bend, self.change = np.zeros((3, len(self.table)))
         advance(losses, self.bend, 0.0, self.beta, self.bend, self.change)
         self.gradient = problem.residual(self.beta, self.theta)
-        self.system = System(self.table, self.groups, len(problem.sums))
+        self.system = System(self.table, self.groups, len(problem.sums), smooth=problem.ridge.any())
         self.lever = np.append(-self.table.centre, 1.0)
         """Makes the intercept from theta."""
         self.last_move, self.exact = np.inf, False
@@ -134,14 +134,24 @@ class _Smooth:
 
     def direction(self) -> tuple[Vector, float, float]:
         """Newton's step in theta and in the total, and twice what it would gain."""
-        solve = self.system.solver(self.bend)
-        if self.anchor is None:
-            step, lift = -solve(self.gradient), 0.0
+        anchor, gradient = self.anchor, self._full_gradient()
+        if (step := self.system.attempt(self.bend, -gradient, anchor)) is not None:
+            lift = step[-1] / anchor if anchor else 0.0
+        elif anchor is None:
+            step, lift = -self.system.solver(self.bend)(gradient), 0.0
         else:  # Sherman and Morrison's formula keeps a large centre out of the matrix
-            plain, give = solve(self.gradient + self.total * self.lever), solve(self.lever)
-            lift = -dot(self.lever, plain) / (self.anchor + dot(self.lever, give))
+            plain, give = map(self.system.solver(self.bend), (gradient, self.lever))
+            lift = -dot(self.lever, plain) / (anchor + dot(self.lever, give))
             step = -(plain + lift * give)
         return step, lift, -self._slope(step, lift)
+
+    def within(self, tol: float) -> bool:
+        """Whether the gradient, which bounds the error in w, is within a share `tol` of w."""
+        gradient, weights = self._full_gradient(), self.theta[: self.table.width]
+        return dot(gradient, gradient) < tol * tol * dot(weights, weights)
+
+    def _full_gradient(self) -> Vector:
+        return self.gradient if self.anchor is None else self.gradient + self.total * self.lever
 
     def _slope(self, step: Vector, lift: float) -> float:
         return dot(self.gradient, step) + (self.anchor or 0.0) * self.total * lift
@@ -227,7 +237,7 @@ class Newton:
             problem, point, Losses(pull, gain, dual.lower, dual.upper, float(dual.tube))
         )
         self._rounds += 1
-        self._solved = self._minimise(smooth, point.beta, banded=softness > 0)
+        self._solved = self._minimise(smooth, point.beta, tol, banded=softness > 0)
         product = base - pull - _by_group(smooth.theta[width:], problem.start.groups)
         self._product, self._reach = product, float((product - self._product).std())
         if not dual.linear.any():  # a ν problem's scale shows only as it is solved
@@ -243,7 +253,7 @@ class Newton:
         self._hardened = self._softness < softness
         return self._point._replace(beta=smooth.beta), violation
 
-    def _minimise(self, smooth: _Smooth, centre: Vector, *, banded: bool) -> bool:
+    def _minimise(self, smooth: _Smooth, centre: Vector, tol: float, *, banded: bool) -> bool:
         """Return whether the smooth problem is solved well enough."""
         near, reach = np.empty(len(centre) + 1, np.intp), BAND * self._reach
         for turn in range(min(MOST_STEPS, 2 ** (self._rounds + 2))):
@@ -264,14 +274,14 @@ class Newton:
                 part = smooth.take(near[:count])
                 part.move(step, lift)
                 if not part.exact:
-                    self._minimise(part, centre[near[:count]], banded=False)
+                    self._minimise(part, centre[near[:count]], tol, banded=False)
                 if smooth._slope(part.theta - smooth.theta, part.total - smooth.total) < 0:
                     step, lift = part.theta - smooth.theta, part.total - smooth.total
                 smooth.move(step, lift)
                 smooth.exact, reach = smooth.exact and part.exact, 2 * reach
             else:
                 smooth.move(step, lift)
-            if smooth.exact:
+            if smooth.exact or (not self._softness and smooth.within(tol)):
                 return True
         return False
 
