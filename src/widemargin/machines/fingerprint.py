@@ -14,7 +14,8 @@ ROUNDING = 1e-7
 
 def _irregular(places: Any) -> Vector:
     """A factor for each place, with no simple relation among any of them."""
-    return np.asarray(np.sqrt(places + 2.5) * 7919.3 % 1 + 0.5)
+    spread = np.sqrt(places + 2.5) * 7919.3
+    return np.asarray(spread - np.floor(spread) + 0.5)
 
 
 def row_fingerprints(X: Data, direction: Vector | None = None) -> Vector:

@@ -21,8 +21,11 @@ STIFFNESS = 0.05
 INERTIA = 10
 """Leaps in a row by which the momentum reaches a half. Fewer would overshoot on easy problems."""
 
-LEAP_FEATURES = 20
-"""Weights that a leap may go through for each row visited since the last one."""
+SLOW = 0.5
+"""The share of its last gain that a pass must still make, for the momentum to be worth raising."""
+
+LEAP_COST = 10
+"""Cycles of a pass that must lie between two leaps, for each weight that a leap goes through."""
 
 LEAST_BEND = 1e-30
 
@@ -41,7 +44,16 @@ def descend(problem: Problem, point: Point, tol: float, passes: float) -> tuple[
     limit = int(max(min(passes * n, GREATEST_WORK / table.cost), 2 * n))
     bias = theta[table.width :], lack, float(stiffness), anchor is None
     visits, solved = _descend(
-        table.rows, table.members, v, linear, problem.ridge, theta[: table.width], *bias, tol, limit
+        table.rows,
+        table.members,
+        v,
+        linear,
+        problem.ridge,
+        theta[: table.width],
+        *bias,
+        tol,
+        limit,
+        LEAP_COST * table.width / table.cost,
     )
     if anchor is None:
         change = np.empty(n)
@@ -64,10 +76,12 @@ def _descend(
     constrained: bool,
     tol: float,
     limit: int,
+    interval: float,
 ) -> tuple[int, bool]:
     n = len(members)
     order, playing, visits, dice, settled = np.arange(n), n, 0, n, np.inf
     then, streak, leapt, reach = (v.beta.copy(), w.copy()), 0, 0, 0
+    fall = np.inf
     while visits < limit:
         dice, visits = shuffle(order[:playing], dice), visits + playing + 1
         worst, staying, complete = 0.0, 0, playing == n
@@ -97,9 +111,10 @@ def _descend(
         if worst <= tol / 2 and complete:
             return visits, True
         reach = max(reach, playing)
-        if (visits - leapt) * LEAP_FEATURES > len(w):
+        if visits - leapt > interval:
             moved = order[:reach]
-            streak = (streak + 1) * (_rise(v, moved, linear, ridge, w, then, biases, stiffness) < 0)
+            fall, last = -_rise(v, moved, linear, ridge, w, then, biases, stiffness), fall
+            streak = streak + (fall > SLOW * last) if fall > 0 else 0
             _leap(
                 rows,
                 members,

@@ -10,8 +10,8 @@ from widemargin.solvers.linear.point import Evidence, LinearSolution, Point, Pro
 from widemargin.solvers.linear.systems import system_cost
 from widemargin.solvers.optimality import tighten
 
-NEWTON_STEPS, SMOOTH_NEWTON_STEPS = 25, 3
-"""Descent may cost this many Newton steps: half of what a plain, or a squared, loss needs."""
+NEWTON_STEPS = 40
+"""Descent may cost this many Newton steps, which is about what a loss with corners needs."""
 
 STEP_OVERHEAD = 3e5
 """Cycles that Python takes over a Newton step."""
@@ -91,6 +91,5 @@ def _passes_to_spend(table: Table, dual: Dual) -> float:
     if dual.ridge is not None and len(table) > table.width:  # the weights are the easier unknowns
         return 0
     one_pass = 3 * len(table) * table.cost  # in random order, and with updates
-    steps = NEWTON_STEPS if dual.ridge is None else SMOOTH_NEWTON_STEPS
-    passes = steps * (STEP_OVERHEAD + one_pass / 2 + system_cost(table)) / one_pass
+    passes = NEWTON_STEPS * (STEP_OVERHEAD + one_pass / 2 + system_cost(table)) / one_pass
     return min(passes, MOST_PASSES) if passes >= LEAST_PASSES else 0

@@ -10,13 +10,14 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.sparse import hstack, issparse
+from scipy.sparse import csc_array, csr_array, hstack, issparse
 
 from widemargin.gram.table import Table
 from widemargin.runtime.arrays import Indices, Matrix, Vector
-from widemargin.runtime.jit import compiled, inlined, shuffle
-from widemargin.runtime.lanes import item
-from widemargin.solvers.linear.coordinate import GREATEST_WORK
+from widemargin.runtime.jit import compiled
+from widemargin.solvers.dual import Dual
+from widemargin.solvers.linear.coordinate import descend
+from widemargin.solvers.linear.point import Point, Problem
 from widemargin.solvers.linear.systems import LARGEST, cholesky
 
 FRESH = 100
@@ -28,8 +29,8 @@ INNER = 0.03
 SWEEPS = 200
 """Sweeps of coordinate descent on H, before exact steps take over."""
 
-MATRIX_COST, ENTRY_COST = 60, 5
-"""Cycles to make and use an entry of H, and for a sweep to pass an entry of a column."""
+MATRIX_COST = 60
+"""Cycles to make and use an entry of H."""
 
 
 class Model:
@@ -37,16 +38,18 @@ class Model:
 
     def __init__(self, table: Table, constant: float) -> None:
         X, last = table.matrix(), np.full((len(table), 1), constant)
-        self._X = hstack([X, last], format="csc") if issparse(X) else np.hstack([X, last])
-        self._centre, self._entries = np.append(table.centre, 0), table.entries
+        self._X = hstack([X.tocsc(), csc_array(last)]) if issparse(X) else np.hstack([X, last])
+        self._table, self._centre = table, np.append(table.centre, 0)
         self._by_columns = issparse(X) and not table.centre.any()
 
     def step(self, w: Vector, gradient: Vector, excess: Vector, bends: Vector) -> Vector:
         """The change in `w`, where `excess` is each weight's violation."""
         chosen, step, tol = self._choose(w, excess), np.zeros(len(w)), INNER * excess.max()
         X = self._X if len(chosen) == len(w) else self._X[:, chosen]
-        start, new, slope = w[chosen], w[chosen], gradient[chosen]
-        if not (self._by_columns and self._descend(X, bends, slope, new, tol)):
+        start, slope, solved = w[chosen], gradient[chosen], False
+        if self._by_columns:
+            new, solved = self._descend(X, bends, slope, start, tol)
+        if not solved and len(chosen) <= LARGEST:
             new = _minimise(_hessian(X, self._centre[chosen], bends), slope, start, tol)
         step[chosen] = new - start
         return step
@@ -55,19 +58,27 @@ class Model:
         """The support and the worst violators. If H cannot hold them, the worst of both."""
         support = w != 0
         wanted: Indices = (support | (excess > 0)).nonzero()[0]
-        size, rank = max(2 * int(support.sum()), FRESH), excess
+        size, rank = max(2 * int(support.sum()), FRESH), excess[wanted]
         if size < LARGEST or self._by_columns:
-            rank = np.where(support, np.inf, excess)
+            rank[support[wanted]] = np.inf
         else:
             size = LARGEST
-        return wanted if len(wanted) <= size else np.sort(np.argsort(-rank)[:size])
+        return wanted if len(wanted) <= size else np.sort(wanted[rank.argpartition(-size)[-size:]])
 
-    def _descend(self, X: Any, bends: Vector, slope: Vector, w: Vector, tol: float) -> bool:
-        """Improve `w` in place, and return whether that will do."""
-        work = min(MATRIX_COST * len(w) ** 2 + X.nnz * self._entries, GREATEST_WORK)
-        columns = X.indptr.astype(np.intp), X.indices.astype(np.uint32), X.data
-        sweeps = int(work / (ENTRY_COST * X.nnz + len(w))) + 1
-        return _sweep_columns(*columns, bends, slope, w, tol, sweeps) or len(w) > LARGEST
+    def _descend(
+        self, X: Any, bends: Vector, slope: Vector, start: Vector, tol: float
+    ) -> tuple[Vector, bool]:
+        """The model is a dual with a tube and no box, whose rows are the columns times √bend."""
+        scaled = csr_array((X.data * np.sqrt(bends)[X.indices], X.indices, X.indptr), X.T.shape)
+        table, box = Table.of(scaled, self._table.team, centred=False), np.full(len(start), np.inf)
+        work = MATRIX_COST * len(start) ** 2 + X.nnz * self._table.entries
+        point, _, solved = descend(
+            Problem(table, Dual(slope, -box, box, tube=1.0), anchor=0.0),
+            Point(start, np.zeros(table.width + 1), 0.0),
+            2 * tol,
+            work / (3 * len(table) * table.cost),
+        )
+        return point.beta, solved
 
 
 def _hessian(X: Any, centre: Vector, bends: Vector) -> Matrix:
@@ -102,57 +113,19 @@ def _minimise(H: Matrix, gradient: Vector, start: Vector, tol: float) -> Vector:
     return w
 
 
-@inlined
-def _change(weight: float, slope: float, bend: float, tol: float) -> tuple[float, float]:
-    """The best change in one weight, unless it is too slight to pay, and the violation."""
-    bend = max(bend, 1e-100)
-    pull = bend * weight - slope
-    change = math.copysign(max(abs(pull) - 1, 0), pull) / bend - weight
-    violation = abs(change) * bend
-    return (change if violation > tol / 8 or change == -weight else 0.0), violation
-
-
 @compiled
 def _sweep(H: Matrix, slope: Vector, w: Vector, tol: float, sweeps: int) -> bool:
     for _ in range(sweeps):
         worst = 0.0
         for j in range(len(w)):
-            change, violation = _change(w[j], slope[j], H[j, j], tol)
-            worst, w[j] = max(worst, violation), w[j] + change
-            for k in range(len(w) if change else 0):
-                slope[k] += change * H[j, k]
-        if worst <= tol:
-            return True
-    return False
-
-
-@compiled
-def _sweep_columns(
-    ends: Indices,
-    rows: Any,
-    values: Vector,
-    bends: Vector,
-    gradient: Vector,
-    w: Vector,
-    tol: float,
-    sweeps: int,
-) -> bool:
-    """As `_sweep`, keeping each row's bend times the change in its output."""
-    response, diagonal, order, dice = np.zeros(len(bends)), np.zeros(len(w)), np.arange(len(w)), 1
-    for j in range(len(w)):
-        for entry in range(ends[j], ends[j + 1]):
-            diagonal[j] += item(bends, item(rows, entry)) * item(values, entry) ** 2
-    for _ in range(sweeps):
-        worst, dice = 0.0, shuffle(order, dice)
-        for j in order:
-            slope = gradient[j]
-            for entry in range(ends[j], ends[j + 1]):
-                slope += item(values, entry) * item(response, item(rows, entry))
-            change, violation = _change(w[j], slope, diagonal[j], tol)
-            worst, w[j] = max(worst, violation), w[j] + change
-            for entry in range(ends[j], ends[j + 1] if change else 0):
-                i = item(rows, entry)
-                response[i] += change * item(values, entry) * item(bends, i)
+            bend = max(H[j, j], 1e-100)
+            pull = bend * w[j] - slope[j]
+            change = math.copysign(max(abs(pull) - 1, 0), pull) / bend - w[j]
+            worst = max(worst, abs(change) * bend)
+            if abs(change) * bend > tol / 8 or change == -w[j] != 0:
+                w[j] += change
+                for k in range(len(w)):
+                    slope[k] += change * H[j, k]
         if worst <= tol:
             return True
     return False

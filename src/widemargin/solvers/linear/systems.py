@@ -60,8 +60,10 @@ class System:
     def __init__(self, table: Table, groups: Indices, count: int, *, smooth: bool) -> None:
         self._table, self._groups, self._count = table, groups, count
         iterations = int(system_cost(table) / (len(table) * table.cost + ITERATION_OVERHEAD))
-        worth_trying = smooth and iterations >= LEAST_ITERATIONS and not table.centre.any()
-        self._trial = min(iterations, MOST_ITERATIONS) * worth_trying
+        worth_trying = smooth and len(table) > table.width and not table.centre.any()
+        self._trial = min(iterations, MOST_ITERATIONS) * (
+            worth_trying and iterations >= LEAST_ITERATIONS
+        )
         self._bend, self._matrix = np.zeros(len(table)), np.zeros((0, 0))
 
     def take(self, which: Indices) -> Self:
