@@ -120,7 +120,8 @@ class _Smooth:
         self.beta, self.bend, self.change = np.zeros((3, len(self.table)))
         advance(losses, self.bend, 0.0, self.beta, self.bend, self.change)
         self.gradient = problem.residual(self.beta, self.theta)
-        self.system = System(self.table, self.groups, len(problem.sums), smooth=problem.ridge.any())
+        smooth = bool(problem.ridge.any())
+        self.system = System(self.table, self.groups, len(problem.sums), smooth=smooth)
         self.lever = np.append(-self.table.centre, 1.0)
         """Makes the intercept from theta."""
         self.last_move, self.exact = np.inf, False
