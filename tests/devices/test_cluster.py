@@ -1,7 +1,9 @@
 """Worker processes on loopback against the threads of one process."""
 
+import operator
 import os
 import pickle
+import threading
 import time
 
 import pytest
@@ -10,7 +12,7 @@ from sklearn.base import clone
 
 from oracles import assert_identical, outputs
 from samples import clusters, sample_for
-from widemargin import SVC, SVCCV, SVR
+from widemargin import SVC, SVCCV, SVR, SVRCV
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("default")]
 
@@ -74,6 +76,43 @@ def test_an_error_on_a_worker_reaches_the_caller(client):
         model.predict(1e200 * clusters()[0])
 
 
+def test_a_workers_own_failure_is_not_taken_for_its_loss(client):
+    from widemargin.devices.crew import Crew
+
+    crew = Crew(client, lambda team: None)
+    with pytest.raises(FileNotFoundError):
+        list(crew.map(lambda _, name: os.listdir(name), ["no such folder"]))  # noqa: PTH208
+    with pytest.raises(TypeError, match="pickle"):
+        list(crew.map(lambda _, item: item, [threading.Lock()]))
+
+
+def test_actors_that_are_lost_from_live_workers_come_back(client):
+    from widemargin.devices.crew import Crew
+
+    crew = Crew(client, lambda team: 10)
+    for _ in range(2):
+        assert list(crew.map(operator.add, range(9))) == list(range(10, 19))
+        crew.dismiss()
+        assert actors_left(client) == 0
+
+
+def test_workers_keep_only_the_kernel_that_a_search_is_on(client, calls, monkeypatch):
+    from widemargin.devices.cluster import Cluster
+
+    held, leave = [], Cluster.__exit__
+
+    def count_and_leave(cluster, *_):
+        time.sleep(0.5)
+        held.append(sum(client.run(lambda dask_worker: len(dask_worker.state.actors)).values()))
+        leave(cluster)
+
+    monkeypatch.setattr(Cluster, "__exit__", count_and_leave)
+    search = SVCCV(Cs=[1], cv=2, refit=False, device="dask").fit(*clusters(3000))
+    assert len(search.cv_results_["params"]) >= 3
+    assert calls
+    assert max(held) <= 2 * 2  # in two precisions on two workers
+
+
 def test_a_dask_array_is_predicted_block_by_block(client):
     import dask.array
 
@@ -82,9 +121,18 @@ def test_a_dask_array_is_predicted_block_by_block(client):
     assert_array_equal(model.predict(dask.array.from_array(X, (70, 3))), SVC().fit(X, y).predict(X))
 
 
-def test_a_search_sends_whole_gammas(client, calls):
+@pytest.mark.parametrize(
+    "search",
+    [
+        SVCCV(gammas=[0.01, 0.1, 1]),
+        SVCCV(gammas=[0.1], param_grid={"multiclass": ["ovo", "ovr", "dag"]}),
+        SVRCV(gammas=[0.01, 0.1, 1], epsilons=[0.1, 0.3]),
+    ],
+    ids=["gammas", "words", "tubes"],
+)
+def test_a_search_sends_each_kernel_whole_and_once(client, calls, search):
     X, y = clusters(600, classes=3)
-    here = SVCCV(Cs=[1, 10], gammas=[0.01, 0.1, 1], refit=False).fit(X, y)
+    here = clone(search).set_params(Cs=[1, 10], refit=False).fit(X, y)
     there = clone(here).set_params(device="dask").fit(X, y)
     assert len(calls) == 3
     assert_allclose(there.cv_results_["mean_test_score"], here.cv_results_["mean_test_score"])

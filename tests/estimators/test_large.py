@@ -1,5 +1,6 @@
 """Problems big enough for working sets, shrinking, threads and float32 tiles."""
 
+import tracemalloc
 from functools import cache
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.base import clone
 
 from oracles import assert_identical, assert_optimal, assert_same_function, gram, outputs
 from samples import clusters, sample_for, thinned
-from widemargin import SVC, SVR
+from widemargin import SVC, SVR, LinearSVC
 
 ROWS = 3000
 LAYOUTS = {"narrow": (6, 1.0), "wide": (300, 1.0), "mostly zeros": (400, 0.03)}  # width, density
@@ -104,3 +105,52 @@ def test_a_callable_is_asked_for_blocks_and_not_the_whole_matrix():
     assert max(sizes) < ROWS**2 / 2
     assert np.mean(sizes) > 100
     assert_same_function(model, SVC(gamma=0.25).fit(X, y), X[:200], atol=20 * model.tol)
+
+
+def sorted_by_target(X, y):
+    order = y.argsort(kind="stable")
+    return X[order], y[order]
+
+
+def with_three_of_a_class(X, y):
+    return X, 1 * (np.arange(len(y)) < 3)
+
+
+@pytest.mark.parametrize(
+    ("model", "arrange"),
+    [
+        (SVC(C=3, gamma=0.3), sorted_by_target),
+        (SVC(C=3, gamma=0.3), with_three_of_a_class),
+        (SVR(gamma=0.3, epsilon=0.4), sorted_by_target),
+    ],
+    ids=["sorted", "rare", "regression"],
+)
+def test_a_start_on_samples_leaves_every_row_optimal(model, arrange):
+    X, y = arrange(*sample_for(model, 10_000, classes=2))
+    assert_optimal(clone(model).fit(X, y), X, y, rounding=model.tol / 4)
+
+
+@pytest.mark.slow
+def test_more_kernel_values_than_32_bits_count():
+    # Every row is a support vector at its bound: targets alternate, and C is too small to fit them.
+    n, rng = 48_000, np.random.default_rng(0)
+    X, y = rng.normal(size=(n, 2)), np.resize([1.0, -1.0], n)
+    model = SVR(C=1e-4, gamma=0.5).fit(X, y)
+    assert n * len(model.support_) > 2**31
+    assert_allclose(model.dual_coef_[0], 1e-4 * y[model.support_])
+    expected = gram(X[-50:], X, gamma=0.5) @ (1e-4 * y) + model.intercept_
+    assert_allclose(model.predict(X)[-50:], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("model", [SVC(), SVC(kernel="linear"), LinearSVC()], ids=str)
+def test_a_memory_map_is_predicted_without_a_copy(model, tmp_path):
+    rows = np.lib.format.open_memmap(tmp_path / "rows.npy", "w+", np.uint8, (100_000, 200))
+    rows[:] = np.random.default_rng(0).integers(256, size=rows.shape, dtype=np.uint8)
+    model = clone(model).set_params(n_jobs=1).fit(rows[:40], np.arange(40) % 2)
+    expected = model.predict(rows[-500:].astype(float))
+    tracemalloc.start()
+    found = model.predict(rows)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < rows.nbytes / 2
+    assert_array_equal(found[-500:], expected)

@@ -191,3 +191,13 @@ def test_crammer_singer_on_wide_data_is_liblinears(C):
     ours = LinearSVC(multi_class="crammer_singer", **settings).fit(X, y)
     peer = svm.LinearSVC(multi_class="crammer_singer", random_state=0, max_iter=10**5, **settings)
     assert_allclose(ours.decision_function(X), peer.fit(X, y).decision_function(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("penalty", ["l2", "l1"])
+def test_a_tall_sparse_table_gives_liblinears_weights(penalty, fit_intercept):
+    X, along = documents(2500, 800)
+    settings = {"penalty": penalty, "fit_intercept": fit_intercept, "tol": 1e-7}
+    y = along > np.median(along)
+    peer = svm.LinearSVC(dual=False, max_iter=10**5, random_state=0, **settings).fit(X, y)
+    assert_allclose(LinearSVC(**settings).fit(X, y).coef_, peer.coef_, atol=2e-3)

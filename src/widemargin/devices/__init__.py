@@ -13,7 +13,7 @@ DEVICE = one_of(None, "cpu", "dask") | Rule(
 )
 
 
-def open_device(device: Any) -> Device:
+def open_device(device: Any, cache_size: float | None = None) -> Device:
     """The device that an estimator's parameter names. Leaving its `with` block frees it."""
     if device is None or (isinstance(device, str) and device == "cpu"):
         return Device()
@@ -25,7 +25,7 @@ def open_device(device: Any) -> Device:
             return Cluster()
         from widemargin.devices.tensors import TorchDevice
 
-        return TorchDevice(device)
+        return TorchDevice(device, cache_size)
     except ModuleNotFoundError as error:
         advice = f"Install widemargin with its [{extra}] extra, or leave device at None."
         raise ImportError(

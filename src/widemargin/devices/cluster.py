@@ -1,6 +1,7 @@
 """Kernel products, and whole jobs, on the workers of the current Dask client."""
 
 import functools
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
@@ -23,7 +24,7 @@ LEAST_JOB, LEAST_SHARE = 3e7, 1e-3
 class Cluster(Device):
     """The current `dask.distributed.Client`."""
 
-    chunk_values = 2**21
+    chunk_values, native = 2**21, False
 
     def __init__(self) -> None:
         try:
@@ -32,24 +33,24 @@ class Cluster(Device):
             raise RuntimeError(
                 "device='dask' needs a running dask.distributed.Client. Create one first."
             ) from None
-        self._crews: list[Crew] = []
+        self._crews: dict[Crew, weakref.ref[Points]] = {}
 
     def __exit__(self, *_: object) -> None:
         for crew in self._crews:
             crew.dismiss()
 
     @property
-    def remote(self) -> bool:
-        return True
-
-    def _crew(self, build: Builder) -> Crew:
-        self._crews.append(crew := Crew(self.client, build))
-        return crew
+    def workers(self) -> int:
+        return max(len(self.client.nthreads()), 1)
 
     def farm(
         self, build: Builder, work: Callable[[Any, Any], Any], items: Sequence[Any]
     ) -> Iterator[Any]:
-        return self._crew(build).map(work, items)
+        crew = Crew(self.client, build)
+        try:
+            yield from crew.map(work, items)
+        finally:
+            crew.dismiss()
 
     def by_block(self, work: Callable[[Any], Any], X: Any) -> list[Any]:
         blocks = X.rechunk({1: -1}).to_delayed().ravel()[np.array(X.chunks[0]) != 0]
@@ -57,8 +58,13 @@ class Cluster(Device):
         return list(self.client.compute([there(block) for block in blocks], sync=True))
 
     def prepare(self, kernel: Kernel, X: Data, precision: Precision, team: Team) -> Points:
-        crew = self._crew(functools.partial(_prepare, kernel, X, precision))
-        return _SharedPoints(kernel.prepare(X, precision, team), crew)
+        for idle in [crew for crew, points in self._crews.items() if points() is None]:
+            del self._crews[idle]  # a search has gone on to another kernel
+            idle.dismiss()
+        crew = Crew(self.client, functools.partial(_prepare, kernel, X, precision))
+        points = _SharedPoints(kernel.prepare(X, precision, team), crew)
+        self._crews[crew] = weakref.ref(points)
+        return points
 
 
 def _prepare(kernel: Kernel, X: Data, precision: Precision, team: Team) -> tuple[Points, Team]:
@@ -66,8 +72,7 @@ def _prepare(kernel: Kernel, X: Data, precision: Precision, team: Team) -> tuple
 
 
 def _multiply(state: tuple[Points, Team], item: tuple[Any, ...]) -> Matrix:
-    # Arrays arrive read-only, and Numba would compile the sweep again for those.
-    (points, team), (values, places, ends, rows, columns) = state, map(np.array, item)
+    (points, team), (values, places, ends, rows, columns) = state, item
     if columns.dtype == np.uint8:
         columns = np.unpackbits(columns).view(bool).nonzero()[0]
     sums = np.zeros((len(ends) - 1, len(columns)))

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from typing import Any
 
+import cloudpickle
 from distributed import get_worker
 
 from widemargin.runtime.team import Team
@@ -22,28 +23,37 @@ MOST_LOSSES = 6
 ROLL_CALL = 0.5
 """Seconds of waiting after which the scheduler is asked whether a worker has gone."""
 
+PATIENCE = 120
+"""Seconds for which a cluster may be without workers."""
+
 BACKLOG = 3
 """Open calls for each worker. More even out the load, but run on after Ctrl-C."""
 
 
 class Resident:
-    """The actor."""
+    """The actor. A job comes pickled and its error goes back as a value, so neither can be lost."""
 
     def __init__(self, build: Builder) -> None:
         self._state = build(Team(get_worker().state.nthreads))
 
-    def call(self, work: Callable[[Any, Any], Any], item: Any) -> Any:
-        """`work(state, item)`."""
-        return work(self._state, item)
+    def call(self, job: bytes) -> tuple[Any, Exception | None]:
+        """`work(state, item)`, or what that raised."""
+        try:
+            work, item = cloudpickle.loads(job)
+            return work(self._state, item), None
+        except Exception as error:
+            return None, error
 
 
 class _Shift:
     """The actors on the workers that there were at one time."""
 
     def __init__(self, client: Any, build: Builder) -> None:
-        client.wait_for_workers(1)
-        self._client, self.workers = client, sorted(client.nthreads())
-        self._build = build
+        try:
+            client.wait_for_workers(1, timeout=PATIENCE)
+        except TimeoutError:
+            raise RuntimeError(f"The Dask cluster has had no worker for {PATIENCE} s.") from None
+        self._client, self._build, self.workers = client, build, sorted(client.nthreads())
         self._futures: list[Any] = []
         self._actors: list[Any] = []
         self._lock = threading.Lock()
@@ -61,7 +71,7 @@ class _Shift:
             return self._actors
 
     def wait(self, call: Any) -> Any:
-        """A call's result. Dask itself would wait long for a worker that has gone."""
+        """A call's result. Dask itself would wait for ever on an actor that has gone."""
         while True:
             with contextlib.suppress(TimeoutError):
                 return call.result(timeout=ROLL_CALL)
@@ -71,6 +81,8 @@ class _Shift:
                 raise ConnectionError("A worker has gone.")
 
     def depleted(self) -> bool:
+        if any(future.status in ("cancelled", "lost") for future in self._futures):
+            return True
         return not self._client.nthreads().keys() >= set(self.workers)
 
     def end(self) -> None:
@@ -90,16 +102,22 @@ class Crew:
 
     def map(self, work: Callable[[Any, Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         """`work(state, item)` for each item, in order."""
+        for result, error in self._outcomes(work, items):
+            if error:
+                raise error
+            yield result
+
+    def _outcomes(self, work: Any, items: Sequence[Any]) -> Iterator[Any]:
         done = 0
         for _ in range(MOST_LOSSES):
             shift, calls = self._shift, deque[Any]()
             try:
                 while done < len(items):
                     actors = shift.actors()
-                    for k in range(done + len(calls), len(items))[
-                        : BACKLOG * len(actors) - len(calls)
-                    ]:
-                        calls.append(actors[k % len(actors)].call(work, items[k]))
+                    last = min(done + BACKLOG * len(actors), len(items))
+                    for k in range(done + len(calls), last):
+                        job = cloudpickle.dumps((work, items[k]))
+                        calls.append(actors[k % len(actors)].call(job))
                     yield shift.wait(calls.popleft())
                     done += 1
                 return

@@ -5,6 +5,7 @@ The formulas are the kernels' own, run on tensors.
 
 import dataclasses
 import functools
+import math
 from typing import Any, Self
 
 import numpy as np
@@ -26,6 +27,9 @@ from widemargin.tiles.sweep import Weights
 TILE_VALUES = {"cpu": 2**20, "cuda": 2**26}
 """Values in a temporary tile. A card wants few launches, and a processor wants its cache."""
 
+TILE_SHARE = 256
+"""Free bytes for each value of each thread's tile. Four float64 tiles then take an eighth."""
+
 UPLOAD_VALUES, RUN = 2**22, 64
 WORTH_CACHING = 100
 """Features from which reading a kept value beats computing it."""
@@ -34,20 +38,17 @@ WORTH_CACHING = 100
 class TorchDevice(Device):
     """A CUDA card, or any other `torch.device`."""
 
-    chunk_values = 2**23
+    chunk_values, native, skips_zeros = 2**23, False, False
 
-    def __init__(self, device: Any) -> None:
-        self.device = torch.device(device)
+    def __init__(self, device: Any, cache_size: float | None = None) -> None:
+        self.device, self._cache_size = torch.device(device), cache_size
         if self.device.type == "cuda" and (self.device.index or 0) >= torch.cuda.device_count():
             raise RuntimeError(
                 f"device={device!r} needs a CUDA card, but PyTorch {torch.__version__} finds "
                 f"{torch.cuda.device_count()}. Check the driver and the build, or omit device."
             )
-        if self.device.type == "cuda" and self.device.index is None:
-            self.device = torch.device(
-                "cuda", torch.cuda.current_device()
-            )  # threads differ in theirs
-        self.tile_values = TILE_VALUES.get(self.device.type, TILE_VALUES["cpu"])
+        if self.device.type == "cuda" and self.device.index is None:  # threads differ in theirs
+            self.device = torch.device("cuda", torch.cuda.current_device())
 
     @property
     def free(self) -> int:
@@ -57,22 +58,27 @@ class TorchDevice(Device):
         idle = torch.cuda.memory_reserved(self.device) - torch.cuda.memory_allocated(self.device)
         return int(torch.cuda.mem_get_info(self.device)[0] + idle)
 
-    def budget(self, cache_size: float | None, need: int) -> int:
+    @property
+    def room(self) -> int | None:
+        """Bytes for cached kernel rows on a card."""
         if self.device.type != "cuda":
-            return super().budget(cache_size, need)
-        return int(min(self.free / 4, (cache_size or np.inf) * MEGABYTE))
+            return None
+        return int(min(self.free / 4, (self._cache_size or np.inf) * MEGABYTE))
 
     def prepare(self, kernel: Kernel, X: Data, precision: Precision, team: Team) -> Points:
         if isinstance(kernel, Function | Precomputed):
             raise ParameterError(
                 "A callable or precomputed kernel cannot run on a device. Leave device at None."
             )
-        exact = precision if precision is np.float64 or self._has_true_float32() else np.float64
+        free, greatest = self.free, TILE_VALUES.get(self.device.type, TILE_VALUES["cpu"])
+        self.tile_values = min(greatest, free // (TILE_SHARE * team.size) + 1)
+        # Rows in float32 must leave room for the float64 ones that check them.
+        single = 4 * math.prod(X.shape) < free / 8 and self._has_true_float32()
         token = BUILDER.set(
             lambda recipe, X, precision: TorchPoints(self, recipe, X, precision, team)
         )
         try:
-            return kernel.prepare(X, exact, team)
+            return kernel.prepare(X, precision if single else np.float64, team)
         finally:
             BUILDER.reset(token)
 
@@ -81,12 +87,10 @@ class TorchDevice(Device):
         probe = torch.full((128, 128), 1 + 2.0**-15, dtype=torch.float32, device=self.device)
         return bool((probe @ torch.ones_like(probe))[0, 0].item() == 128 + 2.0**-8)
 
-    def put(self, values: Any, dtype: Any = None) -> torch.Tensor:
+    def put(self, values: Any) -> torch.Tensor:
         """An array as a tensor on the device."""
         values = np.ascontiguousarray(values)
-        return torch.from_numpy(values if values.flags.writeable else values.copy()).to(
-            self.device, dtype
-        )
+        return torch.from_numpy(values if values.flags.writeable else values.copy()).to(self.device)
 
 
 def _product(table: torch.Tensor, tile: torch.Tensor) -> torch.Tensor:
@@ -114,9 +118,8 @@ class TorchPoints(Points):
         n, width = X.shape
         self._device, self.precision = device, precision
         self._dtype = torch.float32 if precision is np.float32 else torch.float64
-        if (
-            need := n * (width + 2) * self._dtype.itemsize
-        ) > MEGABYTE * 64 and need > device.free / 2:
+        need = n * (width + 2) * self._dtype.itemsize
+        if need > 64 * MEGABYTE and need > device.free / 2:
             raise MemoryError(
                 f"{n} rows of {width} features take {need / MEGABYTE:.0f} MB as dense tensors, "
                 f"over half of what {device.device} has free. Leave device at None."
@@ -146,6 +149,10 @@ class TorchPoints(Points):
             width >= WORTH_CACHING or isinstance(recipe.primitive, Fold),
         )
         self.cost = 20.0 if self.cacheable else 2.0
+
+    @functools.cached_property
+    def room(self) -> int | None:  # type: ignore[override]
+        return self._device.room
 
     def alike(self, X: Data, team: Team) -> Self:
         return type(self)(self._device, self._recipe, X, self.precision, team)
@@ -197,12 +204,14 @@ class TorchPoints(Points):
         sums: Matrix,
         team: Team,
     ) -> None:
-        table, found = self._table(weights, len(rows)), []
-        for _, tile in self._tiles(rows, other, columns):
-            team.check()
-            found.append(_product(table, tile))
-        if found:
-            sums += torch.cat(found, dim=1).cpu().numpy()
+        table = self._table(weights, len(rows))
+        found = table.new_zeros(sums.shape, dtype=torch.float64)
+        step = self._device.tile_values // self._rows.shape[1] + 1
+        for some in (slice(start, start + step) for start in range(0, len(rows), step)):
+            for part, tile in self._tiles(rows[some], other, columns):
+                team.check()
+                found[:, part] += _product(table[:, some], tile)
+        sums += found.cpu().numpy()
 
     def _table(self, weights: Weights, width: int) -> torch.Tensor:
         table = np.zeros((len(weights.ends) - 1, width), self.precision)
@@ -226,15 +235,7 @@ class TorchPoints(Points):
         found = _product(table[:, :step], kept[places[:step]])
         for start in range(step, len(slots), step):
             found += _product(table[:, start : start + step], kept[places[start : start + step]])
-        sums += (
-            (
-                found
-                if len(columns) == kept.shape[1] and (np.diff(columns) > 0).all()
-                else found[:, self._device.put(columns)]
-            )
-            .cpu()
-            .numpy()
-        )
+        sums += found.cpu().numpy()[:, columns]
 
     def copy_kept(
         self, kept: Any, slots: Indices, columns: Indices, out: Tile, team: Team

@@ -128,7 +128,7 @@ class KernelEstimator(FittedAttributes, Controlled):
         with (
             Team(self.n_jobs) as team,
             self._progress(len(constants)) as progress,
-            open_device(self.device) as device,
+            open_device(self.device, self.cache_size) as device,
         ):
             kernel, landmarks = self._kernel_for(X, weights[kept], team), None
             gram = Gram(kernel, X, team, self.cache_size, device=device)
@@ -186,7 +186,7 @@ class KernelEstimator(FittedAttributes, Controlled):
     def _evaluate(self, X: Any, finish: Callable[[Matrix], NDArray[Any]]) -> Any:
         expansion = self._fitted.expansion
         with Team(self.n_jobs) as team, open_device(self.device) as device:
-            if device.remote and hasattr(X, "to_delayed"):  # a Dask array
+            if hasattr(X, "to_delayed") and device.workers:  # a Dask array
                 local = copy.copy(self).set_params(device=None, n_jobs=1)
                 blocks = device.by_block(local._machine_outputs, X)
                 return np.concatenate([finish(np.ascontiguousarray(values)) for values in blocks])

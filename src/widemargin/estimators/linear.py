@@ -36,6 +36,8 @@ from widemargin.runtime.team import Team
 from widemargin.solvers import Dual, Settings, Status
 from widemargin.solvers.linear import LinearSolution, solve_linear, solve_sparse
 
+CHUNK_VALUES = 2**18
+
 WORTH_THREADS = 5e4
 """Cycles in a pass over the rows, below which threads would only queue for the GIL."""
 
@@ -130,7 +132,12 @@ class LinearEstimator(Controlled):
     def _outputs(self, X: Any) -> Matrix:
         if not hasattr(self, "coef_"):
             check_is_fitted(self)
-        product = check_rows(self, X, reset=False) @ self.coef_.T
+        X, weights = check_rows(self, X, reset=False), self.coef_.T
+        if issparse(X) or (X.dtype == float and not issparse(weights)):
+            product = X @ weights
+        else:  # the product would convert all of X at once
+            step = CHUNK_VALUES // X.shape[1] + 1
+            product = np.concatenate([X[at : at + step] @ weights for at in range(0, len(X), step)])
         return np.asarray((product.toarray() if issparse(product) else product) + self.intercept_)
 
 

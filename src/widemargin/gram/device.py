@@ -6,7 +6,6 @@ from typing import Any, Self
 from widemargin.kernels.base import Kernel
 from widemargin.kernels.points import Points
 from widemargin.runtime.arrays import Data, Precision
-from widemargin.runtime.memory import kernel_budget
 from widemargin.runtime.team import Team
 
 
@@ -15,6 +14,10 @@ class Device:
 
     chunk_values = 2**18
     """Features and outputs in one chunk of a prediction: fewer calls, against staying in cache."""
+
+    native = True
+    """Whether points are just what their kernel makes, so that they can be stored and kept."""
+    skips_zeros = True
 
     def __enter__(self) -> Self:
         return self
@@ -26,14 +29,10 @@ class Device:
         """The rows of `X`, ready for `kernel` on this device."""
         return kernel.prepare(X, precision, team)
 
-    def budget(self, cache_size: float | None, need: int) -> int:
-        """Bytes allowed for kernel values."""
-        return kernel_budget(cache_size, need)
-
     @property
-    def remote(self) -> bool:
-        """Whether whole jobs can go to other processes, through `farm`."""
-        return False
+    def workers(self) -> int:
+        """How many other processes can take whole jobs, through `farm`."""
+        return 0
 
     def farm(
         self, build: Callable[[Team], Any], work: Callable[[Any, Any], Any], items: Sequence[Any]

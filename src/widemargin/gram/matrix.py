@@ -14,6 +14,7 @@ from widemargin.kernels.mercer import examine
 from widemargin.kernels.points import Points
 from widemargin.kernels.stored import Store
 from widemargin.runtime.arrays import Data, Indices, Precision
+from widemargin.runtime.memory import kernel_budget
 from widemargin.runtime.team import Team
 
 R = TypeVar("R")
@@ -55,7 +56,7 @@ class Gram:
     ) -> None:
         self.kernel, self.X, self.team, self.device = kernel, X, team, device or Device()
         n = X.shape[0]
-        self._budget = self.device.budget(cache_size, need=64 * n * n)
+        self._budget = kernel_budget(cache_size, need=64 * n * n)
         self._points: dict[Precision, Points] = {}
         self._lock = threading.Lock()
         self.precision: Precision = np.float32 if n > SMALL and self._suits_single() else np.float64
@@ -67,11 +68,7 @@ class Gram:
             )
         self.definite = self._probe() if kernel.definite is None else kernel.definite
         """False if the matrix is known not to be positive semidefinite."""
-        if (
-            store
-            and type(self.device) is Device
-            and Workspace.caches(points := self.points(self.precision))
-        ):
+        if store and self.device.native and Workspace.caches(points := self.points(self.precision)):
             self._points[self.precision] = store.holding(kernel, points, team)
         self._budget -= store.size if store else 0
 

@@ -37,7 +37,7 @@ class Workspace:
         self.block_limit = self._block_limit(budget, longest)
         self.block = np.empty(self.block_limit * _pitch(self.block_limit))
         self.share = budget // count
-        self._spare = min(self.share - BLOCK_BYTES * self.block_limit**2, 32 * longest**2)
+        self._count, self._useful = count, 32 * longest**2
         self._cache: RowCache | None = None
         self._memory: Any = None
 
@@ -67,9 +67,11 @@ class Workspace:
         if not (self._cache and self._cache.points is points and self._cache.rows is rows):
             if not (self._cache and self._cache.points is points):
                 self._cache = self._memory = None  # free the old room before taking the new
-                self._memory = points.reserve(
-                    max(self._spare, 0) // np.dtype(points.precision).itemsize
+                spare = max(self.share - BLOCK_BYTES * self.block_limit**2, 0)
+                room = min(
+                    spare if points.room is None else points.room // self._count, self._useful
                 )
+                self._memory = points.reserve(room // np.dtype(points.precision).itemsize)
             self._cache = RowCache(points, rows, self._memory)
         return self._cache
 

@@ -24,6 +24,8 @@ class Points(ABC):
     """Whether `add_product` sums the values that `fill` gives, so that stored ones can stand in."""
     least_round = 0
     """The fewest new variables that make a solver's round worth its fixed costs."""
+    room: int | None = None
+    """Bytes for kept values, if they are kept elsewhere than in the host's memory."""
     cost: float
     """Roughly the cycles that one kernel value takes."""
 

@@ -62,14 +62,15 @@ class Expansion:
     ) -> Any:
         """`finish(values)` for all rows of `X`, in chunks, where `values[m, i]` is fₘ(xᵢ)."""
         n = X.shape[0]
-        width = X.nnz // n if issparse(X) and type(device) is Device else math.prod(X.shape[1:])
+        width = X.nnz // n if issparse(X) and device.skips_zeros else math.prod(X.shape[1:])
         step = device.chunk_values // (width + len(self.intercepts))
-        if device.remote:
-            chunks = [X[start : start + step + 1] for start in range(0, n, step + 1)]
+        if workers := device.workers:
+            step = math.ceil(n / (math.ceil(n / (workers * (step + 1))) * workers))  # equal shares
+            chunks = [X[start : start + step] for start in range(0, n, step)]
             found = device.farm(functools.partial(_with_team, self), _evaluate_chunk, chunks)
             return np.concatenate([finish(values) for values in found])
-        points = self._points if type(device) is Device else self._prepare(self.precision, device)
-        if n > ALIGNMENT and points and type(device) is Device:
+        points = self._points if device.native else self._prepare(self.precision, device, team)
+        if n > ALIGNMENT and points and device.native:
             least = int(LEAST_CHUNK / (len(self.support) * points.cost))
             step = (
                 min(step, max(n // (CHUNKS_PER_THREAD * team.size), least)) if n > least else step
@@ -114,10 +115,12 @@ class Expansion:
                 values += self.own * other.diagonal
         return values
 
-    def _prepare(self, precision: Precision, device: Device = HOST) -> Points | None:
+    def _prepare(
+        self, precision: Precision, device: Device = HOST, team: Team | None = None
+    ) -> Points | None:
         if self._direct or not len(self.support):
             return None
-        return device.prepare(self.kernel, self.vectors, precision, Team(1))
+        return device.prepare(self.kernel, self.vectors, precision, team or Team(1))
 
     @functools.cached_property
     def _points(self) -> Points | None:

@@ -96,9 +96,11 @@ class _Search(Chooser):
         deadline = time.monotonic() + (self.max_time or math.inf)
         self.__dict__.pop("best_estimator_", None)
         task = Task.checked(self._template, X, y, sample_weight, groups, self.cv, self.scoring)
-        with Team(self.n_jobs) as team, open_device(self.device) as device:
+        with Team(self.n_jobs) as team, open_device(self.device, self.cache_size) as device:
             results = self._search(
-                task, partial(Trials, deadline=deadline, device=device, team=team), device.remote
+                task,
+                partial(Trials, deadline=deadline, device=device, team=team),
+                device.workers > 0,
             )
         best = best_of(results)
         if best.mean == -np.inf:

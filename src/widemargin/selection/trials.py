@@ -3,8 +3,10 @@
 import copy
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -17,7 +19,7 @@ from widemargin.machines.joint import Joint
 from widemargin.machines.multiclass import Binary, Scheme
 from widemargin.machines.training import Trainer
 from widemargin.runtime.arrays import Flags, Matrix, Vector
-from widemargin.runtime.memory import MEGABYTE
+from widemargin.runtime.memory import MEGABYTE, kernel_budget
 from widemargin.runtime.parameters import check_parameters
 from widemargin.runtime.team import Team
 from widemargin.selection.folds import Folds, fold_outputs
@@ -54,7 +56,7 @@ class Trials:
             raise ValueError("Every fold needs training rows with weight, and test rows.")
         self._schemes = [self._weigh_classes(fold, weights) for fold, weights in enumerate(table)]
         self._folds = Folds(table, [test for _, test in task.splits])
-        self._budget = device.budget(task.model.cache_size, need=64 * n * n)
+        self._budget = kernel_budget(task.model.cache_size, need=64 * n * n)
         self._store = Store(task.X, int(STORED_SHARE * self._budget))
         self._gram: Gram | None = None
 
@@ -100,14 +102,16 @@ class Trials:
         return [known[C] for C in Cs]
 
     def farm(self, ladders: Sequence[Params], Cs: Sequence[float]) -> None:
-        """Send whole ladders to a cluster's workers, where they keep their sharing."""
+        """Send all of each kernel's ladders to one worker, where they keep their sharing."""
         task = replace(self.task, model=copy.copy(self.task.model).set_params(device=None))
         build = partial(_trials_there, task, self._deadline - time.monotonic())
-        for results, endings in self._device.farm(
-            build, partial(_run_there, ladders, Cs), range(len(ladders))
-        ):
-            self.results += results
+        jobs = [list(alike) for _, alike in groupby(ladders, _all_but_epsilon)]
+        outcomes = self._device.farm(build, partial(_run_there, Cs), jobs)
+        for job, (found, endings) in zip(jobs, outcomes, strict=True):
             self.endings |= endings
+            # A value that has travelled is a copy, which `Result.has` would not know again.
+            for params, results in zip(job, found, strict=False):
+                self.results += [replace(each, params=each.params | params) for each in results]
 
     def _can_share(self, model: Any, params: Params, Cs: Sequence[float]) -> bool:
         """Whether all folds are duals on one Gram matrix, and only their outputs are asked for."""
@@ -159,7 +163,7 @@ class Trials:
         """The same from real fits, each fold's starting from its last."""
         task, scores = self.task, np.empty((len(Cs), len(self.task.splits)))
         for fold, (train, test) in enumerate(task.splits):
-            fitted = copy.copy(model).set_params(warm_start=True)
+            fitted = copy.copy(model).set_params(warm_start=True, tol=model.tol * self.roughness)
             training = task.rows(train, train), task.y[train], task.weights_of(train)
             testing = task.rows(test, train), task.y[test], task.weights_of(test)
             for k, C in enumerate(Cs):
@@ -174,10 +178,15 @@ def _trials_there(task: Task, seconds: float, team: Team) -> Trials:
     return Trials(task, time.monotonic() + seconds, Device(), team)
 
 
+def _all_but_epsilon(params: Params) -> list[int]:
+    return [id(value) for name, value in params.items() if name != "epsilon"]
+
+
 def _run_there(
-    ladders: Sequence[Params], Cs: Sequence[float], trials: Trials, k: int
-) -> tuple[list[Result], set[Status]]:
-    try:
-        return trials.run(ladders[k], Cs), trials.endings
-    except OutOfTimeError:
-        return [], trials.endings
+    Cs: Sequence[float], trials: Trials, ladders: Sequence[Params]
+) -> tuple[list[list[Result]], set[Status]]:
+    found = []
+    with suppress(OutOfTimeError):
+        for params in ladders:
+            found.append(trials.run(params, Cs))
+    return found, trials.endings

@@ -67,6 +67,16 @@ class Settings:
             return Status.STEP_LIMIT
         return Status.TIME_LIMIT if time.monotonic() > self.deadline else None
 
+    def verdict(self, gap: float, steps: float, *, rigour: float = 1.0) -> "Status | None":
+        """For a solve that is judged by its gap alone, with a limit `rigour` times as tight."""
+        if gap * rigour <= min(self.tol, self.polish):
+            return Status.OPTIMAL
+        return self.interruption(steps, gap)
+
+    def stalled(self, gap: float) -> "Status":
+        """The status of a solve that rounding has brought to a halt."""
+        return Status.OPTIMAL if gap <= self.tol else Status.PRECISION
+
 
 class Status(Enum):
     """Why a solve ended. The value completes the sentence "The fit stopped because ..."."""

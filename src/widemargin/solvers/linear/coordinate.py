@@ -8,7 +8,7 @@ Nesterov's momentum, which starts again from nothing whenever the objective has 
 import numpy as np
 
 from widemargin.runtime.arrays import Indices, Vector
-from widemargin.runtime.jit import compiled, inlined, shuffle, summing
+from widemargin.runtime.jit import compiled, dot, inlined, shuffle, summing
 from widemargin.solvers.linear.point import Point, Problem
 from widemargin.solvers.variables import Variables, ceiling, fall_offset, floor, rise_offset
 from widemargin.solvers.warm import adapt
@@ -144,15 +144,15 @@ def _rise(
     stiffness: float,
 ) -> float:
     """The change in the objective since `then`, as differences, which keep their digits."""
-    (old_beta, old_w), rise, total = then, 0.0, 0.0
+    (old_beta, old_w), rise, totals = then, 0.0, np.zeros(len(biases))
     for k in range(len(w)):
         rise += (w[k] - old_w[k]) * (w[k] + old_w[k]) / 2
     for t in moved:
         new, old = v.beta[t], old_beta[t]
         slope = linear[t] + ridge[t] * (new + old) / 2 + biases[v.groups[t]]
         rise += (new - old) * slope + v.tube * (abs(new) - abs(old))
-        total += new - old
-    return rise - stiffness * total * total / 2
+        totals[v.groups[t]] += new - old
+    return rise - stiffness * dot(totals, totals) / 2
 
 
 @inlined

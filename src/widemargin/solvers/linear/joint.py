@@ -109,11 +109,7 @@ def descend_crammer_singer(
         team.check()
         passes, gap = passes + visits / len(own) + 1, _gap(X, own, costs, W.T, full - alpha)
         steps, aim = steps_for(passes, settings), aim / 10 if visits < limit else aim
-        status = (
-            Status.OPTIMAL
-            if gap <= min(settings.tol, settings.polish)
-            else settings.interruption(steps, gap)
-        )
+        status = settings.verdict(gap, steps)
         if status or passes > MOST_PASSES:
             return full - alpha, gap, steps, status
 
@@ -180,9 +176,9 @@ def solve_crammer_singer(
         rounds, gap = rounds + 1, _gap(X, own, costs, W, full - alpha)
         idle = 0 if gap < 0.9 * best[0] or softness > least else idle + 1
         best = min(best, (gap, W), key=lambda pair: pair[0])
-        status = Status.OPTIMAL if gap <= tol / 100 else settings.interruption(rounds, gap)
+        status = settings.verdict(gap, rounds, rigour=100)
         if not status and idle >= PATIENCE:
-            status = Status.OPTIMAL if best[0] <= settings.tol else Status.PRECISION
+            status = settings.stalled(best[0])
         if status:
             return best[1], best[0], rounds, status
         if solved or (turn == MOST_STEPS - 1 and rounds % 3 == 0):

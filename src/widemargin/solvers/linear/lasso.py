@@ -10,7 +10,7 @@ from widemargin.gram.table import Table
 from widemargin.runtime.arrays import Vector
 from widemargin.runtime.blas import single_threaded
 from widemargin.runtime.jit import dot, summing
-from widemargin.solvers.dual import Settings, Status
+from widemargin.solvers.dual import Settings
 from widemargin.solvers.linear.lasso_model import Model
 from widemargin.solvers.linear.point import LinearSolution
 from widemargin.solvers.optimality import EPSILON
@@ -54,13 +54,9 @@ def solve_sparse(
         gap = max(gap, 0) + dot(np.abs(w), noise) / primal
         idle = 0 if gap < 0.9 * record[0] or primal < (1 - 1e-9) * record[1] else idle + 1
         record = np.minimum(record, [gap, primal])
-        status = (
-            Status.OPTIMAL
-            if gap <= min(settings.tol, settings.polish)
-            else settings.interruption(steps, gap)
+        status = settings.verdict(gap, steps) or (
+            settings.stalled(gap) if idle > PATIENCE else None
         )
-        if not status and idle > PATIENCE:
-            status = Status.OPTIMAL if gap <= settings.tol else Status.PRECISION
         if status:
             return LinearSolution(
                 w[:-1], -w[-1:] * constant, beta, signs * (1 - slack), gap, steps, status

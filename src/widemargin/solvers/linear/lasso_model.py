@@ -85,10 +85,13 @@ def _hessian(X: Any, centre: Vector, bends: Vector) -> Matrix:
     """Σ bendᵢ zᵢzᵢᵀ over the rows z = x + centre."""
     free = bends.nonzero()[0]
     X, bends = X[free], bends[free]
-    H = (X.T * bends) @ X
-    H = H.toarray() if issparse(H) else H
+    if issparse(X):
+        H = ((X.T * bends) @ X).toarray()
+    else:
+        X *= np.sqrt(bends)[:, np.newaxis]  # in place, to spare a copy
+        H = X.T @ X
     if centre.any():
-        sums = bends @ X
+        sums = (bends if issparse(X) else np.sqrt(bends)) @ X
         H += np.outer(sums + bends.sum() * centre, centre) + np.outer(centre, sums)
     return np.ascontiguousarray(H)
 

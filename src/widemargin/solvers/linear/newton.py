@@ -152,7 +152,11 @@ class _Smooth:
         return dot(gradient, gradient) < tol * tol * dot(weights, weights)
 
     def _full_gradient(self) -> Vector:
-        return self.gradient if self.anchor is None else self.gradient + self.total * self.lever
+        """With the pull of the intercept's penalty, or the pull that keeps it at zero."""
+        if self.anchor is None:
+            return self.gradient
+        pull: float = self.total if self.anchor else -self.gradient[-1]
+        return self.gradient + pull * self.lever
 
     def _slope(self, step: Vector, lift: float) -> float:
         return dot(self.gradient, step) + (self.anchor or 0.0) * self.total * lift
