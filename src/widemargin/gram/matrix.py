@@ -7,7 +7,8 @@ from typing import TypeVar
 import numpy as np
 
 from widemargin.gram.device import Device
-from widemargin.gram.view import GramView, Workspace
+from widemargin.gram.view import GramView
+from widemargin.gram.workspace import Workspace
 from widemargin.kernels.base import Kernel
 from widemargin.kernels.linear import Linear
 from widemargin.kernels.mercer import examine

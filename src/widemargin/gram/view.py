@@ -1,83 +1,27 @@
 """The part of a Gram matrix that one solve reads: square blocks, and products with weights."""
 
-import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from widemargin.gram.cache import RowCache
 from widemargin.gram.table import Table
+from widemargin.gram.workspace import Workspace, pitch
 from widemargin.kernels.linear import LinearPoints
 from widemargin.kernels.points import Points
 from widemargin.runtime.arrays import Indices, Precision, Tile, Vector, nonzero_rows
-from widemargin.runtime.team import ALIGNMENT, Team
+from widemargin.runtime.team import Team
 from widemargin.tiles.sweep import Weights
-
-LARGEST_BLOCK, SMALLEST_BLOCK = 2048, 64
-BLOCK_BYTES = 24
-"""For each entry of a block: the value, and a solver's float64 copy and factor of it."""
-
-WORTH_CACHING = 6.0
-"""Cycles for a kernel value above which storing it beats computing it again."""
 
 AUDIT_ROWS = 16
 """How many of the largest rows, and how many others, are recomputed to measure rounding."""
 
 
-def _pitch(size: int) -> int:
-    """Room for whole SIMD vectors, plus a little so that rows do not collide in the cache."""
-    return -(-size // ALIGNMENT) * ALIGNMENT + 16
-
-
-class Workspace:
-    """One of `count` equal shares of `budget` bytes. Solves reuse it, as fresh pages are slow."""
-
-    def __init__(self, budget: int, count: int, longest: int) -> None:
-        self.block_limit = self._block_limit(budget, longest)
-        self.block = np.empty(self.block_limit * _pitch(self.block_limit))
-        self.share = budget // count
-        self._count, self._useful = count, 32 * longest**2
-        self._cache: RowCache | None = None
-        self._memory: Any = None
-
-    @staticmethod
-    def _block_limit(budget: int, longest: int) -> int:
-        """The count of threads plays no part here, because the size of blocks steers the solver."""
-        affordable = max(math.isqrt(budget // (2 * BLOCK_BYTES)), SMALLEST_BLOCK)
-        return min(affordable, LARGEST_BLOCK, max(2 * longest, 1))  # a row may have two variables
-
-    @classmethod
-    def how_many(cls, budget: int, longest: int) -> int:
-        """The most workspaces that the budget allows."""
-        return max(budget // (BLOCK_BYTES * cls._block_limit(budget, longest) ** 2), 1)
-
-    @staticmethod
-    def caches(points: Points) -> bool:
-        """Whether rows of these points are worth keeping."""
-        return (
-            points.cacheable
-            and points.cost > WORTH_CACHING * np.dtype(points.precision).itemsize / 4
-        )
-
-    def cache(self, points: Points, rows: Indices) -> RowCache | None:
-        """A cache for these rows, still holding the last solve's values if it had the same rows."""
-        if not self.caches(points):
-            return None
-        if not (self._cache and self._cache.points is points and self._cache.rows is rows):
-            if not (self._cache and self._cache.points is points):
-                self._cache = self._memory = None  # free the old room before taking the new
-                spare = max(self.share - BLOCK_BYTES * self.block_limit**2, 0)
-                room = min(
-                    spare if points.room is None else points.room // self._count, self._useful
-                )
-                self._memory = points.reserve(room // np.dtype(points.precision).itemsize)
-            self._cache = RowCache(points, rows, self._memory)
-        return self._cache
-
-
 class GramView:
-    """The Gram matrix on some `rows` of the data, which it numbers from 0."""
+    """The Gram matrix on some `rows` of the data, which it numbers from 0.
+
+    A problem with two variables a row lists all its rows twice. Their values are computed once.
+    """
 
     def __init__(
         self,
@@ -90,6 +34,8 @@ class GramView:
     ) -> None:
         self.definite = definite
         self._prepare, self.rows, self._workspace, self.team = prepare, rows, workspace, team
+        half = rows[: len(rows) // 2]
+        self._distinct = half if np.array_equal(half, rows[len(half) :]) else rows
         self.block_limit = workspace.block_limit
         self.spare_values = workspace.share // 8
         """How many float64 values a solver may hold, if it takes no blocks and keeps no rows."""
@@ -97,7 +43,7 @@ class GramView:
 
     def _use(self, precision: Precision) -> None:
         self._points = self._prepare(precision)
-        self._cache = self._workspace.cache(self._points, self.rows)
+        self._cache = self._workspace.cache(self._points, self._distinct)
         self.precision = self._points.precision
         self.cost, self.least_round = self._points.cost, self._points.least_round
 
@@ -124,15 +70,16 @@ class GramView:
 
     def spare_block(self, size: int) -> Tile:
         """Room for one more block."""
-        return np.zeros((size, _pitch(size)), self.precision)
+        return np.zeros((size, pitch(size)), self.precision)
 
     def block(self, members: Indices) -> Tile:
         """K[members, members], padded with zeros to whole SIMD vectors. The next call reuses it."""
         size, points = len(members), self._points
-        out = self._workspace.block.view(self.precision)[: size * _pitch(size)].reshape(size, -1)
+        out = self._workspace.block.view(self.precision)[: size * pitch(size)].reshape(size, -1)
         out[:, size:] = 0
         rows, places = self.rows[members], np.arange(size)
         if self._cache:
+            members = members % len(self._distinct)
             places = points.copy_kept(
                 self._cache.values, self._cache.slots[members], members, out, self.team
             )
@@ -193,6 +140,10 @@ class GramView:
     ) -> None:
         if not (len(rows) and len(columns)):
             return
+        spread: Indices | slice = slice(None)
+        if self._distinct is not self.rows:
+            (rows, spread), (columns, places) = self._fold(rows), self._fold(columns)
+            weights = np.bincount(places, weights).astype(float)
         table, team = Weights.of(weights), self.team
         # Summed from zero, a product is the same to the last bit wherever it is computed.
         sums = np.zeros((len(table.ends) - 1, len(rows)))
@@ -200,4 +151,10 @@ class GramView:
             points.add_kept(cache.values, slots, rows, table, sums, team)
         else:
             points.add_product(table, self.rows[columns], points, self.rows[rows], sums, team)
-        out += sums.T.reshape(out.shape)
+        out += sums.T[spread].reshape(out.shape)
+
+    def _fold(self, members: Indices) -> tuple[Indices, Indices]:
+        """The distinct rows of these members, and each member's place among them."""
+        own, present = members % len(self._distinct), np.zeros(len(self._distinct), bool)
+        present[own] = True
+        return present.nonzero()[0], (present.cumsum() - 1)[own]

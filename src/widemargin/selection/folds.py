@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from widemargin.gram import Gram, GramView
-from widemargin.gram.view import LARGEST_BLOCK
+from widemargin.gram.workspace import LARGEST_BLOCK
 from widemargin.machines.multiclass import Batches, OneVsOne, Scheme
 from widemargin.machines.pairs import GROUP_ROWS
 from widemargin.machines.training import Batch, Functions, Trainer

@@ -155,8 +155,8 @@ class _Smooth:
         """With the pull of the intercept's penalty, or the pull that keeps it at zero."""
         if self.anchor is None:
             return self.gradient
-        pull: float = self.total if self.anchor else -self.gradient[-1]
-        return self.gradient + pull * self.lever
+        pull = self.total if self.anchor else -self.gradient[-1]
+        return np.asarray(self.gradient + pull * self.lever)
 
     def _slope(self, step: Vector, lift: float) -> float:
         return dot(self.gradient, step) + (self.anchor or 0.0) * self.total * lift
