@@ -38,11 +38,16 @@ def _is_plain(values: Any, ndim: int) -> bool:
 
 def check_rows(estimator: Any, X: Any, *, reset: bool) -> Data:
     """`X` as Data. Its features are recorded if `reset`, and otherwise compared with the record."""
-    if _is_plain(X, 2) and not hasattr(estimator, "feature_names_in_"):
+    plain = (
+        X.format == "csr" and X.ndim == 2 and _is_plain(X.data, 1)
+        if issparse(X)
+        else _is_plain(X, 2)
+    )
+    if plain and not hasattr(estimator, "feature_names_in_"):
         if reset:
             estimator.n_features_in_ = X.shape[1]
         if X.shape[1] == getattr(estimator, "n_features_in_", None):
-            return X
+            return canonical(X) if issparse(X) else X
     X = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=KEPT_DTYPES)
     return canonical(X) if issparse(X) else X
 

@@ -36,9 +36,10 @@ def _sample(X: Data) -> Data:
 
 def offsets(X: Data) -> Vector:
     """A typical value of each column that lies far from zero, and zero for the others."""
-    sample = _sample(X).astype(float)
-    if not abs(sample.data if issparse(X) else sample).max(initial=0) > OFFSET:
+    values = X.data if issparse(X) else _sample(X)
+    if not len(values) or -OFFSET <= float(values.min()) <= float(values.max()) <= OFFSET:
         return np.zeros(X.shape[1])
+    sample = _sample(X).astype(float)
     low, high = (
         end.toarray().ravel() if issparse(X) else end for end in (sample.min(0), sample.max(0))
     )
@@ -78,12 +79,12 @@ class Frame:
         """
         sample, width = _sample(X), X.shape[1]
         size, centre = sample.shape[0], np.zeros(width)
-        full: Indices | slice = slice(None)
+        full: Any = slice(None)
         filled: Any = 0
         if issparse(sample):  # the median is zero in a column that is mostly zero
             columns, counts = np.unique(sample.indices[sample.data != 0], return_counts=True)
             full, filled = columns[2 * counts >= size], counts[2 * counts < size].sum()
-            sample = sample[:, full].toarray()
+            sample = sample[:, full].toarray() if len(full) else np.empty((size, 0))
         if centred:
             centre[full] = np.sort(sample, axis=0)[size // 2]
         filled += np.count_nonzero(sample != centre[full])
