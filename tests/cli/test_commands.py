@@ -241,3 +241,33 @@ def test_help_lists_every_command_and_imports_nothing_heavy():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert all(name in done.stdout for name in ("predict", "evaluate", "info", "svm-scale"))
     assert not re.search(r"\| +(numpy|sklearn|pyarrow|rich)\n", done.stderr)
+
+
+def test_the_words_for_missing_values_outlast_training(run):
+    write("d.csv", "region,y", ["NA", "", "EU"] * 20, ["america", "gap", "europe"] * 20)
+    run(f"train d.csv -t y -o m {FIXED} --not-missing NA --missing unknown")
+    write("new.csv", "region,y", ["NA", "unknown"], ["america", "gap"])
+    assert predicted(run("predict m new.csv")) == ["america", "gap"]
+    assert run("evaluate m new.csv --json")["errors"] == 0
+    assert predicted(run("predict m new.csv --missing NA")) == ["gap", "gap"]
+
+
+@pytest.mark.parametrize(("low", "option"), [("1,5", ""), ("1,500", "--decimal comma")])
+def test_the_decimal_mark_of_training_settles_a_doubt_and_no_more(run, low, option):
+    Path("d.csv").write_text("x;y\n" + f"{low};low\n1.500;high\n" * 20)
+    run(f"train d.csv -t y -o m {FIXED} {option}")
+    Path("new.csv").write_text("x\n1.500\n")
+    assert predicted(run("predict m new.csv")) == ["high"]
+    assert predicted(run("predict m new.csv --decimal point")) == ["low"]
+    Path("new.csv").write_text("x\n1.500\n1.5\n")
+    assert predicted(run("predict m new.csv")) == ["low", "low"]
+
+
+def test_the_date_order_of_training_settles_a_doubt_and_no_more(run):
+    days = ["06/01/2024", "13/01/2024", "01/06/2024", "13/06/2024"] * 10
+    write("d.csv", "day,y", days, ["winter", "winter", "summer", "summer"] * 10)
+    run(f"train d.csv -t y -o m {FIXED}")
+    write("new.csv", "Day", ["06/01/2024"])
+    assert predicted(run("predict m new.csv")) == ["winter"]
+    write("new.csv", "Day", ["06/01/2024", "01/13/2024"])
+    assert predicted(run("predict m new.csv")) == ["summer", "winter"]

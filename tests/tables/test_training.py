@@ -140,6 +140,7 @@ def test_a_state_written_by_hand_to_the_documented_schema_opens(table_of):
     state = {
         "schema": 1,
         "columns": ["a", "b", "c", "y"],
+        "conventions": {"missing": [], "not_missing": [], "decimal": None},
         "target": {"task": "regression", "column": "y", "labels": [], "centre": 0, "scale": 1},
         "steps": [
             number,
@@ -157,7 +158,9 @@ def test_a_state_written_by_hand_to_the_documented_schema_opens(table_of):
 def test_an_altered_state_is_refused_or_still_usable(trained, data, junk):
     table, model = trained
     state = copy.deepcopy(model.to_state())
-    part = data.draw(st.sampled_from([state, state["target"], *state["steps"]]))
+    part = data.draw(
+        st.sampled_from([state, state["target"], state["conventions"], *state["steps"]])
+    )
     part[data.draw(st.sampled_from(sorted(part)))] = junk
     try:
         altered = TableModel.from_state(state, model.estimator)

@@ -79,6 +79,7 @@ def predict(
     if as_json and not output:
         raise ValueError("--json prints a summary, so give -o for the predictions.")
     model = open_model(path)
+    source.usual = model.conventions
     if probabilities and not hasattr(model.estimator, "predict_proba"):
         raise ValueError(f"{path} has no probabilities. Train a classifier with --probability.")
     if margins and not hasattr(model.estimator, "decision_function"):
@@ -103,6 +104,7 @@ def predict(
 def evaluate(path: Path, data: Path, target: str | None, layout: Layout, as_json: bool) -> None:
     """Score a model on rows with known targets."""
     source, model = open_data(data, layout), open_model(path)
+    source.usual = model.conventions
     scores = evaluation.evaluate(model, read_table(source, [*_names(model), target or ""]), target)
     if model.summary.get("file") == data.name:
         source.note(

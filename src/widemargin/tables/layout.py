@@ -1,6 +1,6 @@
 """What a user can say about how a file is written. Whatever is None is found from the file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Format = Literal["csv", "excel", "parquet", "libsvm"]
@@ -25,3 +25,12 @@ class Layout:
     sheet: str | None = None
     missing: tuple[str, ...] = ()
     not_missing: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """How the training file was read. A new file's options and its own evidence come first."""
+
+    missing: list[str] = field(default_factory=list)
+    not_missing: list[str] = field(default_factory=list)
+    decimal: Mark | None = None

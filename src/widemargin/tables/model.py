@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from widemargin.runtime.arrays import Indices
+from widemargin.tables.layout import Conventions
 from widemargin.tables.names import listed, suggestion
 from widemargin.tables.schema import check_agreement, restore
 from widemargin.tables.steps import STEPS, Indexed, Step, String
@@ -40,6 +41,7 @@ class TableModel:
     target: Target
     columns: list[str]
     """All the training file's columns, in order, by which a file with no header is read."""
+    conventions: Conventions = field(default_factory=Conventions)
     summary: dict[str, Any] = field(default_factory=dict)
     """An account of the training. Predictions do not depend on it."""
 
@@ -115,6 +117,7 @@ class TableModel:
         return {
             "schema": SCHEMA,
             "columns": self.columns,
+            "conventions": stored(self.conventions),
             "target": stored(self.target),
             "steps": [{"kind": step.kind, **stored(step)} for step in self.steps],
             "summary": self.summary,
@@ -134,6 +137,7 @@ class TableModel:
                 for step in state["steps"]
             ]
             parts = {"steps": steps, "target": restore(Target, state["target"])}
+            parts["conventions"] = restore(Conventions, state["conventions"])
             given = {"columns": state["columns"], "summary": state["summary"]}
             model = restore(cls, {"estimator": estimator} | parts | given)
             check_agreement(steps, model.target, estimator)

@@ -77,11 +77,11 @@ def _piece_rows(width: int) -> int:
 
 
 def _cleaned(source: Source, texts: Texts) -> Texts:
-    added, removed = (
-        {word.strip().lower() for word in words}
-        for words in (source.layout.missing, source.layout.not_missing)
-    )
-    return without(pc.utf8_trim_whitespace(texts), (MISSING | added) - removed)
+    words = MISSING
+    for given in source.usual, source.layout:
+        words |= {word.strip().lower() for word in given.missing}
+        words -= {word.strip().lower() for word in given.not_missing}
+    return without(pc.utf8_trim_whitespace(texts), words)
 
 
 def _from_rows(source: Source, rows: Iterator[Row], expected: Sequence[str]) -> Iterator[Table]:

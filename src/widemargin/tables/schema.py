@@ -8,6 +8,7 @@ from typing import Any, TypeVar, get_args
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
+from widemargin.tables.layout import DateOrder, Mark
 from widemargin.tables.settings import Task
 from widemargin.tables.steps import Indexed, Step, String, Text
 from widemargin.tables.target import Target
@@ -34,10 +35,12 @@ def _positives(value: Any) -> bool:
 
 _FIELDS: dict[str, Callable[[Any], bool]] = {
     **dict.fromkeys(["fill", "centre"], _finite),
-    **dict.fromkeys(["levels", "terms", "labels", "columns"], _names),
+    **dict.fromkeys(["levels", "terms", "labels", "columns", "missing", "not_missing"], _names),
     **dict.fromkeys(["weights", "scales"], _positives),
     "column": lambda value: isinstance(value, str),
     "task": lambda value: isinstance(value, str) and value in get_args(Task),
+    "decimal": lambda value: isinstance(value, str | None) and value in (None, *get_args(Mark)),
+    "order": lambda value: isinstance(value, str | None) and value in (None, *get_args(DateOrder)),
     "scale": lambda value: _finite(value) and value > 0,
     "flagged": lambda value: isinstance(value, bool),
     "indices": lambda value: _vector(value, "iu") and bool((value[1:] > value[:-1]).all()),

@@ -15,7 +15,7 @@ from typing import IO, Any
 import chardet
 from xopen import xopen
 
-from widemargin.tables.layout import Format, Layout, Mark
+from widemargin.tables.layout import Conventions, Format, Layout, Mark
 from widemargin.tables.limits import LARGEST_WORKBOOK, LONGEST_LINE
 from widemargin.tables.names import fold, listed, quoted, suggestion
 
@@ -34,6 +34,8 @@ class Source:
 
     path: Path
     layout: Layout = field(default_factory=Layout)
+    usual: Conventions = field(default_factory=Conventions)
+    """Those of the model that it is read for."""
     delimiter: str | None = None
     marks: set[Mark] = field(default_factory=set)
     """The decimal marks that its columns leave no doubt about."""
@@ -47,6 +49,12 @@ class Source:
         """Record, once, a choice that the user should know of."""
         if text not in self.notes:
             self.notes.append(text)
+
+    def conventions(self) -> Conventions:
+        """What reading it has settled. The point in a typed cell says nothing about text."""
+        layout, shown = self.layout, self.marks if self.delimiter else self.marks - {"point"}
+        decimal = layout.decimal or (next(iter(shown)) if len(shown) == 1 else None)
+        return Conventions(sorted(set(layout.missing)), sorted(set(layout.not_missing)), decimal)
 
     def error(self, line: int, problem: str, column: str | None = None) -> ValueError:
         """An error that says where it is."""

@@ -1,7 +1,7 @@
 """How each kind of column becomes features. A step's fields are what a model file stores."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -11,6 +11,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
 from widemargin.runtime.arrays import Indices, Matrix, Vector
+from widemargin.tables.layout import DateOrder
 from widemargin.tables.limits import MOST_CATEGORIES
 from widemargin.tables.names import listed, quoted, word_key
 from widemargin.tables.table import Table
@@ -70,7 +71,9 @@ class Number(Step):
         return 1 + self.flagged
 
     def apply(self, table: Table, name: str, rows: Indices) -> Matrix:
-        values = self._read(table, name)[rows]
+        return self._scaled(table.numbers(name)[rows])
+
+    def _scaled(self, values: Vector) -> Matrix:
         missing = np.isnan(values)
         scaled = (np.where(missing, self.fill, values) - self.centre) / self.scale
         return np.column_stack([scaled, missing][: 1 + self.flagged])
@@ -84,8 +87,14 @@ class Number(Step):
 class Date(Number):
     """Days since 1970 as a Number, and the place on a circle of the year, the week and the day."""
 
+    order: DateOrder | None = None
+    """How the training file wrote 01/02/2024, if that was settled."""
     kind = "date"
     PERIODS: ClassVar[tuple[float, ...]] = 365.2425, 7, 1
+
+    @classmethod
+    def fit(cls, table: Table, column: str, rows: Indices) -> Self:
+        return replace(super().fit(table, column, rows), order=table.date_order(column))
 
     @staticmethod
     def _read(table: Table, name: str) -> Vector:
@@ -96,9 +105,10 @@ class Date(Number):
         return super().width + 2 * len(self.PERIODS)
 
     def apply(self, table: Table, name: str, rows: Indices) -> Matrix:
-        angles = 2 * np.pi * (self._read(table, name)[rows, None] / self.PERIODS % 1)
+        days = table.dates(name, self.order)[rows]
+        angles = 2 * np.pi * (days[:, None] / self.PERIODS % 1)
         circles = np.nan_to_num(np.hstack([np.cos(angles), np.sin(angles)]))
-        return np.hstack([super().apply(table, name, rows), circles])
+        return np.hstack([self._scaled(days), circles])
 
     def describe(self) -> str:
         return "date: as time, season, weekday and hour" + "; gaps marked and filled" * self.flagged

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from widemargin.runtime.arrays import Indices, Vector
 from widemargin.tables import values
+from widemargin.tables.layout import DateOrder
 from widemargin.tables.limits import LARGEST_NUMBER
 from widemargin.tables.names import fold, quoted, suggestion
 from widemargin.tables.sources import Source
@@ -121,6 +122,9 @@ class Table:
             return point
         for other in () if source.marks else self.columns:
             self._weigh_marks(other)
+        if (usual := source.usual.decimal) and not (source.layout.decimal or source.marks):
+            source.marks.add(usual)
+            source.note(f"Took the {usual} for the decimal mark, as in training (--decimal).")
         marks = {source.layout.decimal} if source.layout.decimal else source.marks
         if len(marks) == 1:
             return point if "point" in marks else comma
@@ -134,20 +138,31 @@ class Table:
             "Give --decimal point for the first, or --decimal comma for the second.",
         )
 
-    def dates(self, name: str) -> Vector:
-        """The column's dates in days since 1970, with NaN where one is missing."""
+    def dates(self, name: str, usual: DateOrder | None = None) -> Vector:
+        """The column's dates in days since 1970, with NaN where one is missing.
+
+        The `usual` order counts only if neither the user nor the column settles it.
+        """
 
         def read() -> Vector:
             texts = self._values(name)
             texts, places = _distinct(pc.if_else(values.matching(texts, values.DATE), texts, None))
-            day_first = self._day_first(name, texts, places)
+            day_first = self._day_first(name, texts, places, usual)
             return np.array([*(values.read_date(t, day_first) for t in texts), np.nan])[places]
 
         days: Vector = self._once(name, "date", read)
         self._require(name, ~np.isnan(days), "a date like the others")
         return days
 
-    def _day_first(self, name: str, texts: list[str], places: Indices) -> bool:
+    def date_order(self, name: str) -> DateOrder | None:
+        """The order that reading the column's dates has settled, if it has."""
+        if self.source.layout.date_order or name not in self.source.date_orders:
+            return self.source.layout.date_order
+        return "dmy" if self.source.date_orders[name] else "mdy"
+
+    def _day_first(
+        self, name: str, texts: list[str], places: Indices, usual: DateOrder | None
+    ) -> bool:
         if self.source.layout.date_order:
             return self.source.layout.date_order == "dmy"
         known, doubtful = self.source.date_orders, None
@@ -160,6 +175,9 @@ class Table:
                     doubtful = place
         if doubtful is None or name in known:
             return known.get(name, False)
+        if usual:
+            self.source.note(f"Read {quoted(name)} as {usual}, as in training (--date-order).")
+            return known.setdefault(name, usual == "dmy")
         raise self.error(
             name,
             np.argmax(places == doubtful),

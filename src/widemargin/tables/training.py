@@ -105,7 +105,10 @@ class Training:
         estimator = machines.make_estimator(settings, target)
         X = prepare(steps, table, [step.column for step in steps], rows)
         y = None if target.task == "novelty" else target.encode(self.truth[rows])
-        return TableModel(estimator, steps, target, list(table.columns)), X, y, left_out
+        model = TableModel(
+            estimator, steps, target, list(table.columns), table.source.conventions()
+        )
+        return model, X, y, left_out
 
     def _search(self, model: TableModel, X: Any, y: Any, rows: Indices) -> Any:
         fixed = machines.given_parameters(self.settings, model.target)
