@@ -271,3 +271,11 @@ def test_the_date_order_of_training_settles_a_doubt_and_no_more(run):
     assert predicted(run("predict m new.csv")) == ["winter"]
     write("new.csv", "Day", ["06/01/2024", "01/13/2024"])
     assert predicted(run("predict m new.csv")) == ["summer", "winter"]
+
+
+def test_libsvm_index_1_is_always_an_estimators_first_column(run):
+    widemargin.save(model := widemargin.SVC().fit(X, Y), "m")
+    dump_svmlight_file(X, Y, "one.svm", zero_based=False)
+    assert predicted(run("predict m one.svm")) == model.predict(X).astype(str).tolist()
+    dump_svmlight_file(X, Y, "zero.svm", zero_based=True)
+    assert "feature 0, and the model's are numbered from 1" in run("predict m zero.svm", 1)

@@ -50,10 +50,11 @@ class BareModel(TableModel):
         rows = np.arange(len(table)) if rows is None else rows
         width = getattr(self.estimator, "n_features_in_", None)
         if table.indexed is not None and width:
-            indices = np.arange(width) + (0 not in table.indexed.features)
+            indices = 1 + np.arange(width)
             if len(beyond := np.setdiff1d(table.indexed.features, indices)):
                 raise ValueError(
-                    f"{table.source.path} has feature {beyond[0]}, and the model has {width}."
+                    f"{table.source.path} has feature {beyond[0]}, and the model's are numbered "
+                    f"from 1 to {width}. Renumber the features, or check that the model is theirs."
                 )
             return Indexed("", indices, np.ones(width)).apply(table, "", rows)
         if self.columns and table.headed:
