@@ -208,3 +208,19 @@ assert not PROGRAMS["svm-train"](["two"]) + PROGRAMS["svm-predict"](["two", "two
 assert "sklearn" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "svm-train two ./two",
+        "svm-predict two.t m m",
+        "svm-predict two m two",
+        "svm-scale -s two two",
+    ],
+)
+def test_no_program_overwrites_its_input(ours, command):
+    ours("svm-train two m")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert "would overwrite" in ours(command, 1)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import widemargin
-from widemargin.cli.files import check_outputs, open_data, open_model, reading_notes, tell_notes
+from widemargin.cli.files import open_data, open_model, reading_notes, tell_notes
+from widemargin.cli.outputs import check_outputs
 from widemargin.cli.terminal import say, show, show_json
 from widemargin.formats.atomic import replacing
 from widemargin.report import sections

@@ -14,19 +14,6 @@ from widemargin.tables.sources import Source
 DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
-def check_outputs(inputs: list[Path], *outputs: Path | None) -> None:
-    """Refuse, before any work is done, an output that cannot be written or would destroy a file."""
-    taken = list(inputs)
-    for path in filter(None, outputs):
-        if path.is_dir() or not path.parent.is_dir():
-            raise ValueError(f"Cannot write {path}: name a file in a folder that exists.")
-        for other in taken:
-            both = path.exists() and other.exists()
-            if path.resolve() == other.resolve() or (both and path.samefile(other)):
-                raise ValueError(f"Writing {path} would overwrite {other}. Choose another name.")
-        taken.append(path)
-
-
 def open_data(path: Path, layout: Layout) -> Source:
     """A data file, which is read more than once, and so cannot be a pipe."""
     if not path.is_file():

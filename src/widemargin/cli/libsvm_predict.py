@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.cli.libsvm_flags import SWITCH, choice, parse
+from widemargin.cli.outputs import check_outputs
 from widemargin.formats.atomic import replacing
 from widemargin.formats.libsvm_data import LibsvmData, read_libsvm
 from widemargin.formats.libsvm_file import read_model
@@ -29,6 +30,7 @@ def main(arguments: list[str]) -> None:
     """Write a prediction a line, and print the score."""
     flags, (test_file, model_file, output_file) = parse(arguments, FLAGS, range(3, 4))
     say: Callable[[str], None] = (lambda _: None) if flags["q"] else print
+    check_outputs([test_file, model_file], output_file)
     model, data = read_model(model_file), read_libsvm(test_file)
     if flags["b"] and not model.has_probabilities:
         raise ValueError(f"{model_file} does not support probability estimates. Train with -b 1.")

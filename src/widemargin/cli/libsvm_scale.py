@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from widemargin.cli.libsvm_flags import Flag, UsageError, parse
+from widemargin.cli.outputs import check_outputs
 from widemargin.formats.libsvm_data import format_rows, read_libsvm
 from widemargin.formats.libsvm_ranges import Ranges, Span
 
@@ -33,6 +34,7 @@ def main(arguments: list[str]) -> None:
             raise UsageError(f"the lower limit {lower:g} must be below the upper one, {upper:g}.")
     if flags["r"] and flags["s"]:
         raise UsageError("-r and -s cannot be used together.")
+    check_outputs([path], flags["s"])
     data = read_libsvm(path)
     ranges = own = Ranges.of(data, flags["l"], flags["u"])
     if flags["r"]:

@@ -10,6 +10,7 @@ import numpy as np
 from widemargin.cli.libsvm_fit import Problem, Task
 from widemargin.cli.libsvm_flags import SWITCH, Flag, choice, parse
 from widemargin.cli.libsvm_predict import evaluate, regression_scores
+from widemargin.cli.outputs import check_outputs
 from widemargin.formats.libsvm_data import LibsvmData, read_libsvm
 from widemargin.formats.libsvm_file import MARKS, write_model
 from widemargin.formats.libsvm_model import (
@@ -70,6 +71,8 @@ def main(arguments: list[str]) -> None:
     """Train and save a model, or print its cross-validated score."""
     flags, (path, *named) = parse(arguments, FLAGS, range(1, 3))
     say: Callable[[str], None] = (lambda _: None) if flags["q"] else print
+    model_file = named[0] if named else f"{Path(path).name}.model"
+    check_outputs([path], None if flags["v"] else model_file)
     data, svm_type = read_libsvm(path), SVM_TYPES[flags["s"]]
     kind, names = list(KERNEL_TYPES.values())[flags["t"]]
     gamma = flags["g"] or 1 / max(int(data.features[-1]), 1)
@@ -97,7 +100,7 @@ def main(arguments: list[str]) -> None:
         model, steps = problem.train(np.arange(len(data.y)))
         if flags["b"] and svm_type not in CLASSIFIERS:
             model = (_with_marks if svm_type == "one_class" else _with_noise)(model, problem)
-    write_model(model, named[0] if named else f"{Path(path).name}.model")
+    write_model(model, model_file)
     say(f"optimization finished, #iter = {steps}\nTotal nSV = {len(model.expansion.support)}")
 
 
