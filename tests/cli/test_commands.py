@@ -11,6 +11,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from sklearn.datasets import dump_svmlight_file, load_iris
 
@@ -279,3 +281,13 @@ def test_libsvm_index_1_is_always_an_estimators_first_column(run):
     assert predicted(run("predict m one.svm")) == model.predict(X).astype(str).tolist()
     dump_svmlight_file(X, Y, "zero.svm", zero_based=True)
     assert "feature 0, and the model's are numbered from 1" in run("predict m zero.svm", 1)
+
+
+@pytest.mark.parametrize("name", ["new.csv", "new.parquet"])
+def test_a_kept_column_is_copied_as_it_is_written(run, name):
+    run(f"train iris.csv -t kind -o m {FIXED}")
+    ids = ["NA", "null", "?", "007", ""]
+    write("new.csv", "id,a,b,c,d", ids, *X[:5].T)
+    pq.write_table(pa.table([ids, *X[:5].T], names=["id", *"abcd"]), "new.parquet")
+    rows = csv.DictReader(io.StringIO(run(f"predict m {name} --keep id")))
+    assert [row["id"] for row in rows] == ids

@@ -3,13 +3,16 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, dropwhile, islice, takewhile
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from widemargin.formats.libsvm_data import join, read_libsvm_chunks
+from widemargin.runtime.arrays import Indices
 from widemargin.tables.header import column_names, find_header, refuse_units
 from widemargin.tables.limits import MOST_BYTES, MOST_CELLS
 from widemargin.tables.names import quoted
@@ -31,6 +34,7 @@ def read_table(source: Source, expected: Sequence[str] = ()) -> Table:
     """All the rows. Names that are `expected` help to find the header."""
     pieces, cells, size = [], 0, 0
     for piece in read_pieces(source, expected):
+        piece.written = None  # which would double the memory
         pieces.append(piece)
         cells += len(piece) * len(piece.columns)
         size += sum(column.nbytes for column in piece.columns.values())
@@ -103,12 +107,24 @@ def _from_rows(source: Source, rows: Iterator[Row], expected: Sequence[str]) -> 
     names = column_names(source, line, header or [""] * len(top))
     least = max(k for k, cell in enumerate(header, 1) if cell.strip()) if header else len(names)
     body = _checked(source, chain(head[start:], rows), header, least, len(names))
+    places = {name: k for k, name in enumerate(names)}
     while piece := list(islice(body, _piece_rows(len(names)))):
         lines, records = zip(*piece, strict=True)
-        cells = _cleaned(source, pa.array(chain.from_iterable(records), pa.large_string()))
-        starts = np.arange(0, len(cells), len(names))
-        columns = {name: cells.take(starts + k) for k, name in enumerate(names)}
-        yield Table(source, columns, np.array(lines), headed=header is not None)
+        written = pa.array(chain.from_iterable(records), pa.large_string())
+        cells = _cleaned(source, written)
+        columns = {name: _column(cells, places, name) for name in names}
+        yield Table(
+            source,
+            columns,
+            np.array(lines),
+            headed=header is not None,
+            written=partial(_column, written, places),
+        )
+
+
+def _column(cells: Texts, places: dict[str, int], name: str) -> Texts:
+    """One column of `cells`, which come row after row."""
+    return cells.take(np.arange(places[name], len(cells), len(places)))
 
 
 def _filled(source: Source, rows: Iterable[Row]) -> Iterator[Row]:
@@ -153,24 +169,29 @@ def _checked(
             )
 
 
+def _piece(source: Source, written: dict[str, Texts], lines: Indices, indexed: Any = None) -> Table:
+    columns = {name: _cleaned(source, texts) for name, texts in written.items()}
+    return Table(source, columns, lines, indexed=indexed, written=written.get)
+
+
 def _from_parquet(source: Source) -> Iterator[Table]:
     from pyarrow.parquet import ParquetFile
 
     with ParquetFile(source.path) as file:
         names, done = column_names(source, 1, file.schema_arrow.names), 0
         for batch in file.iter_batches(_piece_rows(len(names))):
-            columns = {}
+            written = {}
             for name, column in zip(names, batch.columns, strict=True):
                 if pa.types.is_nested(column.type):
                     raise source.error(1, f"a cell holds a {column.type}. Flatten it.", name)
-                columns[name] = _cleaned(source, column.cast(pa.large_string()))
-            yield Table(source, columns, done + 1 + np.arange(len(batch)))
+                written[name] = column.cast(pa.large_string())
+            yield _piece(source, written, done + 1 + np.arange(len(batch)))
             done += len(batch)
 
 
 def _from_libsvm(source: Source) -> Iterator[Table]:
     done = 0
     for data in read_libsvm_chunks(source.path):
-        labels = _cleaned(source, pa.array(map(as_text, data.y.tolist()), pa.large_string()))
-        yield Table(source, {LABEL: labels}, done + 1 + np.arange(len(labels)), indexed=data)
+        labels = pa.array(map(as_text, data.y.tolist()), pa.large_string())
+        yield _piece(source, {LABEL: labels}, done + 1 + np.arange(len(labels)), data)
         done += len(labels)

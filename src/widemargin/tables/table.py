@@ -32,6 +32,8 @@ class Table:
     headed: bool = True
     indexed: Any = None
     """The features of a file in LIBSVM's format, whose only column is the label."""
+    written: Callable[[str], Texts] | None = None
+    """In a piece, gives a column as the file has it, with its words for missing values."""
     _read: dict[tuple[str, str], Vector] = field(default_factory=dict)
 
     def __len__(self) -> int:

@@ -28,7 +28,8 @@ def prediction_columns(
 ) -> list[tuple[str, Any]]:
     """Each output column's name and values."""
     X, estimator = model.features(table), model.estimator
-    columns = [(name, table.columns[name].to_pylist()) for name in map(table.find, keep)]
+    written = table.written or table.columns.__getitem__
+    columns = [(name, written(name).to_pylist()) for name in map(table.find, keep)]
     columns.append(("prediction", model.predict(X).tolist()))
 
     def by_class(prefix: str, scores: Any, pairwise: bool = False) -> list[tuple[str, Any]]:
