@@ -184,3 +184,10 @@ def test_any_formula_gives_a_kernel_or_an_error(parts):
     except ValueError as error:
         found = str(error)
     assert isinstance(found, kernels.Kernel) or found in ("rbf", "poly") or "--kernel" in found
+
+
+def test_a_constant_keeps_its_unit(table_of):
+    table = table_of({"x": [0.1, 0.1, 0.1, "?"] * 15, "size": columns()["size"], "y": [0.1] * N})
+    model = Training(table, Settings(target="y", task="regression", **FIXED)).run()[0]
+    assert model.target.scale == 1
+    assert model.features(table_of({"x": [0.3], "size": [5]}))[0, 0] == pytest.approx(0.2)

@@ -24,6 +24,13 @@ TERM = f"[{_IDEOGRAPHS}]|[^\\W{_IDEOGRAPHS}]+"
 """A word, or one character of a script that puts no spaces between words."""
 
 
+def centre_and_scale(values: Vector) -> tuple[float, float]:
+    """The mean and the standard deviation. A constant's is only rounding, so it keeps its unit."""
+    if values.min() == values.max():
+        return float(values[0]), 1.0
+    return float(values.mean()), float(values.std()) or 1.0
+
+
 @dataclass(frozen=True)
 class Step:
     """One column's preparation. Each kind also has `fit(table, column, rows)`."""
@@ -59,8 +66,9 @@ class Number(Step):
     def fit(cls, table: Table, column: str, rows: Indices) -> Self:
         values = cls._read(table, column)[rows]
         known = values[~np.isnan(values)]
-        moments = map(float, (np.median(known), known.mean(), known.std() or 1))
-        return cls(column, next(moments), next(moments), next(moments), len(known) < len(values))
+        return cls(
+            column, float(np.median(known)), *centre_and_scale(known), len(known) < len(values)
+        )
 
     @staticmethod
     def _read(table: Table, name: str) -> Vector:

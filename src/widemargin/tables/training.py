@@ -21,6 +21,7 @@ from widemargin.tables.roles import choose_steps
 from widemargin.tables.scores import score, trivial_guess
 from widemargin.tables.settings import Settings
 from widemargin.tables.splits import Splitter
+from widemargin.tables.steps import centre_and_scale
 from widemargin.tables.table import Table
 from widemargin.tables.target import Target
 
@@ -92,8 +93,8 @@ class Training:
         """An unfitted model whose every statistic comes from `rows`, and their X and y."""
         table, settings, target = self.table, self.settings, self.target
         if target.task == "regression":
-            values = self.truth[rows]
-            target = replace(target, centre=float(values.mean()), scale=float(values.std()) or 1.0)
+            centre, scale = centre_and_scale(self.truth[rows])
+            target = replace(target, centre=centre, scale=scale)
         steps, left_out = choose_steps(
             table,
             rows,
