@@ -191,3 +191,10 @@ def test_a_constant_keeps_its_unit(table_of):
     model = Training(table, Settings(target="y", task="regression", **FIXED)).run()[0]
     assert model.target.scale == 1
     assert model.features(table_of({"x": [0.3], "size": [5]}))[0, 0] == pytest.approx(0.2)
+
+
+def test_a_row_counter_with_a_gap_is_still_left_out(table_of):
+    raw = columns()
+    table = table_of({"n": [*range(30), "?", *range(31, N)], "size": raw["size"], "y": raw["y"]})
+    model = Training(table, Settings(target="y", **FIXED)).run()[0]
+    assert [step.column for step in model.steps] == ["size"]

@@ -94,6 +94,7 @@ def _role(table: Table, name: str, rows: Indices) -> str:
 
 def _varied_numbers(table: Table, name: str, numbers: Vector) -> str:
     """Row numbers are identifiers. Other long whole numbers may as well be prices."""
+    numbers = numbers[~np.isnan(numbers)]
     if (numbers % 1 != 0).any():
         return "number"
     counts = len(np.unique(numbers)) == len(numbers) and np.ptp(numbers) < 1.1 * len(table)
