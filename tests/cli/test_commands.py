@@ -291,3 +291,15 @@ def test_a_kept_column_is_copied_as_it_is_written(run, name):
     pq.write_table(pa.table([ids, *X[:5].T], names=["id", *"abcd"]), "new.parquet")
     rows = csv.DictReader(io.StringIO(run(f"predict m {name} --keep id")))
     assert [row["id"] for row in rows] == ids
+
+
+def test_an_error_advises_only_options_that_would_help(run):
+    write("stray.csv", "a,b,c,d,kind", [*X[:-1, 0], "oops"], *X.T[1:], LABELS)
+    assert "--categorical" in run(f"train stray.csv -t kind -o m {FIXED}", 1)
+    run(f"train stray.csv -t kind -o m {FIXED} --categorical a")
+    of_target = run(f"train stray.csv -t a -o m {FIXED}", 1)
+    assert "--task classification" in of_target
+    run(f"train iris.csv -t kind -o m {FIXED}")
+    assert "--categorical" not in of_target + run("predict m stray.csv", 1)
+    widemargin.save(widemargin.SVC().fit(X, Y), "m")
+    assert "--target" not in run("predict m iris.csv", 1)

@@ -64,7 +64,7 @@ class BareModel(TableModel):
         if len(names) != (width or 1):
             raise ValueError(
                 f"The model takes {width or 1} columns in order, and {table.source.path} has "
-                f"{len(names)}. Remove the others, or name the true values with --target."
+                f"{len(names)}. Give it those that it was fitted to, and no others."
             )
         if not width:
             return String("").apply(table, names[0], rows)

@@ -22,6 +22,7 @@ AMOUNT = re.compile(r"(?:[A-Z]{3} |[-<>~≈] ?)?\d[\d.,: ]*\D{0,10}$")
 """Such as "12 kg", "USD 5" or "1:30"."""
 
 IDENTIFIER = "it looks like an identifier (to use it: --numeric, --categorical or --text)"
+AS_CATEGORIES = "To train on the column as categories, give its name to --categorical."
 CONSTANT, EMPTY = "it has one value", "it is empty"
 
 
@@ -39,7 +40,9 @@ def choose_steps(
     for name in table.columns:
         role = roles.get(name) or _role(table, name, rows)
         if role in ("number", "date"):
-            values = table.numbers(name) if role == "number" else table.dates(name)
+            values = (table.numbers if role == "number" else table.dates)(
+                name, advice=AS_CATEGORIES
+            )
             role = EMPTY if np.isnan(values[rows]).all() else role
         if strings and role in ("text", "category", IDENTIFIER) and table.kind(name) == "word":
             steps.append(String(name))
@@ -76,7 +79,7 @@ def _role(table: Table, name: str, rows: Indices) -> str:
         return IDENTIFIER
     kind, varied = table.kind(name), distinct >= max(NEARLY_ALL * len(texts), ENOUGH_ROWS)
     if kind == "number" and varied:
-        return _varied_numbers(table, name, table.numbers(name)[rows])
+        return _varied_numbers(table, name, table.numbers(name, AS_CATEGORIES)[rows])
     if kind != "word":
         return kind
     sample = texts[:: max(len(texts) // 1000, 1)].to_pylist()

@@ -87,8 +87,8 @@ class Table:
                 return "number"
         return "date" if 2 * values.matching(texts, values.DATE).sum() > count else "word"
 
-    def numbers(self, name: str) -> Vector:
-        """The column's numbers, with NaN where one is missing."""
+    def numbers(self, name: str, advice: str = "") -> Vector:
+        """The column's numbers, with NaN where one is missing. An error adds the `advice`."""
         given, marks = self.source.layout.decimal, self.source.marks
         texts = self._values(name)
         if given and self.source.delimiter:
@@ -101,7 +101,7 @@ class Table:
             if not np.array_equal(numbers, self._as(name, "point"), equal_nan=True):
                 marks.add("comma")
                 self.source.note("Read commas in numbers as decimal marks (--decimal).")
-        self._require(name, ~np.isnan(numbers), "a number")
+        self._require(name, ~np.isnan(numbers), "a number", advice)
         if (huge := np.abs(numbers) > LARGEST_NUMBER).any():
             raise self.error(name, huge.argmax(), f"is beyond the limit of ±{LARGEST_NUMBER:g}.")
         return numbers
@@ -140,7 +140,7 @@ class Table:
             "Give --decimal point for the first, or --decimal comma for the second.",
         )
 
-    def dates(self, name: str, usual: DateOrder | None = None) -> Vector:
+    def dates(self, name: str, usual: DateOrder | None = None, advice: str = "") -> Vector:
         """The column's dates in days since 1970, with NaN where one is missing.
 
         The `usual` order counts only if neither the user nor the column settles it.
@@ -153,7 +153,7 @@ class Table:
             return np.array([*(values.read_date(t, day_first) for t in texts), np.nan])[places]
 
         days: Vector = self._once(name, "date", read)
-        self._require(name, ~np.isnan(days), "a date like the others")
+        self._require(name, ~np.isnan(days), "a date like the others", advice)
         return days
 
     def date_order(self, name: str) -> DateOrder | None:
@@ -186,13 +186,13 @@ class Table:
             "may start with the day or with the month. Give --date-order dmy or --date-order mdy.",
         )
 
-    def _require(self, name: str, understood: Any, what: str) -> None:
+    def _require(self, name: str, understood: Any, what: str, advice: str) -> None:
         if (strays := np.asarray(self._values(name).is_valid()) & ~understood).any():
             raise self.error(
                 name,
                 strays.argmax(),
-                f"is not {what}. Mend it, or give it to --missing if it marks a missing value. "
-                "To train on the column as categories, give its name to --categorical.",
+                f"is not {what}. Mend it, or give it to --missing if it marks a missing value."
+                + f" {advice}" * bool(advice),
             )
 
     def _values(self, name: str) -> Texts:

@@ -96,7 +96,7 @@ def _task(table: Table, column: str) -> Task:
         )
     if kind == "word":
         return "classification"
-    numbers = table.numbers(column)
+    numbers = table.numbers(column, "If the values are classes, give --task classification.")
     numbers = numbers[~np.isnan(numbers)]
     values = np.unique(numbers)
     few = len(values) <= min(FEW_VALUES, len(numbers) / 2) and not (values % 1).any()
