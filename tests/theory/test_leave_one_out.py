@@ -9,6 +9,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
+import widemargin
 from oracles import gram
 from samples import clusters, uneven_clusters, wave
 from widemargin import LSSVC, LSSVR, SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR
@@ -155,3 +156,20 @@ def test_other_data_and_other_models_are_refused():
         leave_one_out_error(SVC().fit(X, y), X + 1, y)
     with pytest.raises(TypeError, match="widemargin"):
         leave_one_out_error(make_pipeline(SVC()), X, y)
+
+
+def test_a_nu_regression_is_scored_against_the_tube_that_it_found():
+    rng = np.random.default_rng(0)
+    rows, y = rng.normal(size=(30, 2)), rng.normal(size=30)
+    model = widemargin.NuSVR(nu=0.3, gamma=0.5).fit(rows, y)
+    misses = np.abs(y - leave_one_out_predictions(model, rows, y))
+    found = leave_one_out_error(model, rows, y, loss="epsilon_insensitive")
+    assert model.epsilon_ > 0.1
+    assert found == pytest.approx(np.maximum(misses - model.epsilon_, 0).mean())
+
+
+def test_a_wrong_loss_or_a_search_is_refused_before_any_fit():
+    with pytest.raises(ValueError, match="'hinge'"):
+        leave_one_out_error(widemargin.SVR(), None, None, loss="hinge")
+    with pytest.raises(TypeError, match=r"SVCCV makes several fits.*best_estimator_"):
+        leave_one_out_error(widemargin.SVCCV(), None, None)

@@ -10,6 +10,7 @@ from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
 from widemargin.plot.canvas import BLUE, COLOURS, GREY, INK, ORANGE, axes, label, legend
 from widemargin.runtime.arrays import Matrix, Vector
+from widemargin.theory.sample import epsilon_of
 
 RESOLUTION, BORDER = 300, 0.08
 """Points along each side of a picture, and the share of the data's range that is left around it."""
@@ -68,7 +69,7 @@ def regression_tube(model: Any, X: Any, y: Any, *, ax: Any = None) -> Any:
     ax = axes(ax)
     ax.scatter(x, y, 14, ORANGE, zorder=2)
     ax.plot(along, fitted, color=BLUE, label="prediction")
-    if epsilon := getattr(inner, "epsilon_", getattr(inner, "epsilon", 0)):
+    if epsilon := epsilon_of(inner):
         tube = {"color": BLUE, "alpha": 0.18, "linewidth": 0, "label": f"tube, ±{epsilon:.3g}"}
         ax.fill_between(along, fitted - epsilon, fitted + epsilon, **tube)
     if (support := _support(model, len(y))) is not None:

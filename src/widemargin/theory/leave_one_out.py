@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
@@ -15,11 +15,12 @@ from widemargin.gram import GramView
 from widemargin.machines.training import Batch, Trainer
 from widemargin.runtime.arrays import Indices, Matrix, Vector
 from widemargin.runtime.blas import single_threaded
+from widemargin.runtime.parameters import NONE, check_values, one_of
 from widemargin.runtime.team import Team
 from widemargin.solvers import Settings
 from widemargin.theory.bounds import empirical_risk
 from widemargin.theory.nearby import refit_nearby
-from widemargin.theory.sample import SUPPORTED, Machine, Sample
+from widemargin.theory.sample import Machine, Sample, check_supported
 
 CHUNK_VALUES, MOST_REFITS = 2**19, 256
 """Coefficients and refits in one stack. More share a kernel block; fewer spread over threads."""
@@ -38,12 +39,7 @@ def leave_one_out_predictions(model: Any, X: Any, y: Any, *, sample_weight: Any 
     probabilities. A row leaves with all its weight, and one that has none gets the full model's
     prediction.
     """
-    with Team(getattr(model, "n_jobs", None)) as team:
-        sample = Sample(_fitted_to(model, X, y, sample_weight), X, y, sample_weight, team)
-        found = sample.predictions(left_out_outputs(sample))
-    predictions = sample.model.predict(X)
-    predictions[sample.kept] = sample.model.classes_[found] if sample.classifies else found
-    return predictions
+    return _left_out(model, X, y, sample_weight)[1]
 
 
 def leave_one_out_error(
@@ -57,23 +53,28 @@ def leave_one_out_error(
     >>> leave_one_out_error(SVC(kernel="linear", C=100), [[0], [1], [2], [9]], [0, 0, 1, 1])
     0.25
     """
-    predictions = leave_one_out_predictions(model, X, y, sample_weight=sample_weight)
-    y = np.asarray(y).ravel()
-    if hasattr(model, "decision_function"):
-        if loss not in (None, "zero_one"):
-            raise ValueError(f"A classifier's leave-one-out loss is 'zero_one', not {loss!r}.")
+    check_supported(model)
+    losses = ["zero_one"] if is_classifier(model) else ["squared", "epsilon_insensitive"]
+    check_values("leave_one_out_error", loss=(loss, one_of(*losses) | NONE))
+    (sample, predictions), y = _left_out(model, X, y, sample_weight), np.asarray(y).ravel()
+    if sample.classifies:
         return float(np.average(predictions != y, weights=sample_weight))
-    epsilon = getattr(model, "epsilon", 0.0)
     return empirical_risk(
-        y, predictions, loss or "squared", epsilon=epsilon, sample_weight=sample_weight
+        y, predictions, loss or "squared", epsilon=sample.epsilon, sample_weight=sample_weight
     )
 
 
+def _left_out(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Sample, Any]:
+    with Team(getattr(model, "n_jobs", None)) as team:
+        sample = Sample(_fitted_to(model, X, y, sample_weight), X, y, sample_weight, team)
+        found = sample.predictions(left_out_outputs(sample))
+    predictions = sample.model.predict(X)
+    predictions[sample.kept] = sample.model.classes_[found] if sample.classifies else found
+    return sample, predictions
+
+
 def _fitted_to(model: Any, X: Any, y: Any, sample_weight: Any) -> Any:
-    if not isinstance(model, SUPPORTED):
-        raise TypeError(
-            f"Expected a widemargin classifier or regressor, not {type(model).__name__}."
-        )
+    check_supported(model)
     try:
         check_is_fitted(model)
     except NotFittedError:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from widemargin.estimators import LSSVC, LSSVR
+from widemargin.estimators import LSSVC, LSSVR, VirtualSVC
 from widemargin.estimators.classifier import KernelClassifier
+from widemargin.estimators.delegation import Chooser
 from widemargin.estimators.inputs import check_examples, check_labels, check_targets, check_weights
 from widemargin.estimators.linear import LinearEstimator
 from widemargin.estimators.regression import KernelRegressor
@@ -65,10 +66,7 @@ class Sample:
     def __init__(
         self, model: Any, X: Any, y: Any, sample_weight: Any, team: Team, *, virtual: bool = False
     ) -> None:
-        if not isinstance(model, SUPPORTED):
-            raise TypeError(
-                f"Expected a widemargin classifier or regressor, not {type(model).__name__}."
-            )
+        check_supported(model)
         self.model, self.team, self.classifies = model, team, is_classifier(model)
         self.explicit, self.virtual = isinstance(model, LinearEstimator), virtual
         self.joint = getattr(model, "multi_class", "ovr") != "ovr" or isinstance(
@@ -133,7 +131,7 @@ class Sample:
     @property
     def epsilon(self) -> float:
         """The half-width of a regression's tube."""
-        return float(getattr(self.model, "epsilon_", getattr(self.model, "epsilon", 0.0)))
+        return epsilon_of(self.model)
 
     @functools.cached_property
     def diagonal(self) -> Vector:
@@ -245,6 +243,24 @@ class Sample:
         return self.model._scheme.winners(
             np.ascontiguousarray(values), getattr(self.model, "break_ties", True)
         )
+
+
+def check_supported(model: Any) -> None:
+    """Raise unless the model is a single classifier or regressor of this package."""
+    name = type(model).__name__
+    if isinstance(model, Chooser | VirtualSVC):
+        inner = "estimator" if isinstance(model, VirtualSVC) else "best_estimator_"
+        raise TypeError(
+            f"{name} makes several fits, and every row has a part in the last. Pass its `{inner}` "
+            "for that one machine, or use scikit-learn's cross_val_score for the whole."
+        )
+    if not isinstance(model, SUPPORTED):
+        raise TypeError(f"Expected a widemargin classifier or regressor, not {name}.")
+
+
+def epsilon_of(model: Any) -> float:
+    """The half-width of a fitted regression's tube, which a ν machine finds for itself."""
+    return float(getattr(model, "epsilon_", getattr(model, "epsilon", 0.0)))
 
 
 def _check_unchanged(model: Any) -> None:
