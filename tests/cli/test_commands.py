@@ -180,6 +180,12 @@ def test_an_estimator_saved_from_python_works(run):
         ("train iris.csv -t kind -o m --C -1 --gamma 1", "C"),
         ("train iris.csv -t kind -o m --encoding nonsense", "--encoding"),
         ("train iris.csv -t kind -o m --metric roc_auc_ovr", "needs --probability"),
+        ("train iris.csv -t kind -o m --param gamma=wide", "'wide'"),
+        ("train iris.csv -t kind -o m --param max_iter=99 --max-time 5", "takes no 'max_iter'"),
+        ("train iris.csv -t kind -o m --select structural-risk --max-time 5", "--max-time has no"),
+        (f"train iris.csv -t kind -o m {FIXED} --metric f1_macro", "--metric has no effect"),
+        (f"train iris.csv -t kind -o m {FIXED} --select structural-risk", "--select has no effect"),
+        ("train iris.csv -o m --task novelty --max-time 5", "--max-time has no effect"),
         ("info iris.csv", "iris.csv"),
     ],
 )
@@ -303,3 +309,13 @@ def test_an_error_advises_only_options_that_would_help(run):
     assert "--categorical" not in of_target + run("predict m stray.csv", 1)
     widemargin.save(widemargin.SVC().fit(X, Y), "m")
     assert "--target" not in run("predict m iris.csv", 1)
+
+
+@pytest.mark.parametrize(
+    ("param", "value", "grid"),
+    [("max_time=5", 5, True), ("verbose=true", True, False), ("gamma=scale", "scale", False)],
+)
+def test_a_given_parameter_survives_the_tuning_of_others(run, param, value, grid):
+    notes = run(f"train iris.csv -t kind -o m --json --param {param}")["notes"]
+    assert any("fixed grid" in note for note in notes) == grid
+    assert getattr(widemargin.load("m").estimator, param.partition("=")[0]) == value

@@ -7,6 +7,7 @@ from typing import Any
 
 import widemargin
 from widemargin.kernels import Kernel
+from widemargin.runtime.parameters import check_parameters
 from widemargin.tables.kernel_formulas import parse_kernel
 from widemargin.tables.names import quoted, suggestion, word_key
 from widemargin.tables.settings import Settings
@@ -67,6 +68,7 @@ def make_estimator(settings: Settings, target: Target) -> Any:
                 "Leave that option out, or change --machine, --kernel or --task."
             )
         estimator.set_params(**{name: value})
+    check_parameters(estimator, estimator._rules)
     return estimator
 
 

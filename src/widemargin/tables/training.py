@@ -79,7 +79,8 @@ class Training:
         tried, X, y, _ = self._prepare(learnt)
         self.say(f"Training on {len(learnt):,} rows, with {len(held):,} held out")
         search = self._search(tried, X, y, learnt)
-        chosen = search.best_params_ if search else {}
+        given = machines.given_parameters(self.settings, self.target)
+        chosen = {k: v for k, v in search.best_params_.items() if k not in given} if search else {}
         self._fit(tried, chosen, X, y)
         X_test = tried.features(self.table, held)
         trial = Trial(tried, search, X, y, X_test, self.truth[held], tried.predict(X_test))
@@ -117,7 +118,16 @@ class Training:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", FitFailedWarning)
             warnings.filterwarnings("ignore", "One or more of the test scores|y_pred contains")
-            return tuning.search(model.estimator, fixed, X, y, folds, self.settings, self.verbose)
+            return tuning.search(
+                model.estimator,
+                fixed,
+                X,
+                y,
+                folds,
+                self.settings,
+                self.verbose,
+                self.table.source.note,
+            )
 
     def _folds(self, rows: Indices, y: Any) -> Any:
         """The folds that can be learnt from. R² needs two rows in each."""

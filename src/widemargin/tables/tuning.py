@@ -10,8 +10,11 @@ from sklearn.metrics import get_scorer_names
 from sklearn.model_selection import GridSearchCV
 
 from widemargin import SVC, SVCCV, SVR, SVRCV
+from widemargin.estimators.named_kernels import resolve_kernel
+from widemargin.kernels import Linear
+from widemargin.runtime.team import Team
 from widemargin.tables.machines import tunable_parameters
-from widemargin.tables.names import quoted, suggestion
+from widemargin.tables.names import listed, quoted, suggestion
 from widemargin.tables.settings import Settings
 from widemargin.tables.splits import Split
 from widemargin.theory import StructuralRiskSearch
@@ -62,14 +65,17 @@ def search(
     folds: Callable[[], list[Split]],
     settings: Settings,
     verbose: bool,
+    note: Callable[[str], None],
 ) -> Any:
     """A finished search over the parameters that are not `fixed`, or None if there is none."""
     if "(" in (settings.kernel or ""):  # a formula with arguments is used as it is written
         fixed = {*fixed, "kernel__gamma"}
     if y is None or not (grid := _grid(estimator, fixed, X)):
+        why = "novelty models are not tuned" if y is None else "the parameters are all given"
+        _refuse(settings, ["select", "metric", "folds", "max_time"], why)
         return None
     metric = scoring(settings, estimator, len(np.unique(y)) if is_classifier(estimator) else 0)
-    estimator = clone(estimator)
+    estimator = clone(estimator).set_params(verbose=False)
     if settings.probability and not any(part in metric for part in OF_PROBABILITIES):
         estimator.set_params(probability=False)
     if settings.select == "structural-risk":
@@ -78,6 +84,9 @@ def search(
                 "--select structural-risk bounds a classifier's error rate, so it suits neither "
                 "regression nor --metric."
             )
+        _refuse(
+            settings, ["folds", "max_time"], "--select structural-risk fits its whole grid once"
+        )
         return StructuralRiskSearch(estimator, grid).fit(X, y)
     splits = folds()
     shared = {"cv": splits, "scoring": metric, "refit": False}
@@ -90,16 +99,41 @@ def search(
         )
     automatic = SVCCV() if is_classifier(estimator) else SVRCV()
     own = {name: value for name, value in estimator.get_params(deep=False).items() if name in fixed}
+    own.pop("verbose", None)
     lists = {name + "s": [own.pop(name)] for name in ("C", "gamma", "epsilon") if name in own}
-    if type(estimator) in (SVC, SVR) and own.keys() <= automatic.get_params().keys():
-        lists |= {"gammas": grid["kernel__gamma"]} if "kernel__gamma" in grid else {}
+    # An estimator's max_time limits each fit, where the search's own limits them all together.
+    foreign = sorted(own.keys() - (automatic.get_params().keys() - {"max_time"}))
+    if type(estimator) not in (SVC, SVR):
+        _refuse(settings, ["max_time"], f"--machine {settings.machine} searches a fixed grid")
+    elif foreign:
+        why = f"the automatic search takes no {listed(foreign)}, so a fixed grid is searched"
+        _refuse(settings, ["max_time"], why)
+        note(f"The tuning is slower and coarser: {why}.")
+    else:
+        if "kernel__gamma" in grid:
+            lists["gammas"] = grid["kernel__gamma"]
+        elif "gamma" in fixed and isinstance(estimator.gamma, str):
+            lists["gammas"] = [_named_gamma(estimator, X)]
         automatic.set_params(**own | lists | shared, max_time=settings.max_time, verbose=verbose)
         return automatic.fit(X, y)
-    if settings.max_time:
-        raise ValueError("--max-time needs --machine svm, without --n-landmarks. Leave it out.")
     # A nu that the classes' sizes do not allow fails, and the search passes over it.
     failure = np.nan if len(grid.get("nu", ())) > 1 else "raise"
     return GridSearchCV(estimator, grid, error_score=failure, **shared).fit(X, y)
+
+
+def _refuse(settings: Settings, names: list[str], why: str) -> None:
+    """Raise if the user has changed any of these settings."""
+    for name in names:
+        if getattr(settings, name) != getattr(Settings, name):
+            raise ValueError(f"--{name.replace('_', '-')} has no effect: {why}. Leave it out.")
+
+
+def _named_gamma(estimator: Any, X: Any) -> float:
+    """The number that "scale" or "auto" stands for on these rows."""
+    rows = Linear().check(X)
+    return float(
+        resolve_kernel(estimator, rows, np.ones(X.shape[0]), Team(1)).get_params()["gamma"]
+    )
 
 
 def _grid(estimator: Any, fixed: Collection[str], X: Any) -> dict[str, list[float]]:
