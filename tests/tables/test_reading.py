@@ -268,3 +268,10 @@ def test_any_bytes_give_a_table_or_an_error_that_names_the_file(scratch, content
     except ValueError as error:
         message = str(error)
     assert scratch.name in message
+
+
+def test_libsvm_text_may_be_zipped(read):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("rows", "1 1:0.5\n-1 2:3\n")
+    table = read(packed.getvalue(), "rows.zip")
+    assert table.indexed.X.toarray().tolist() == [[0.5, 0], [0, 3]]

@@ -1,19 +1,14 @@
 """What LIBSVM's three kinds of text file share: lines, numbers, and errors that give a place."""
 
-import bz2
-import gzip
 import io
 import json
-import lzma
 import math
 import re
-import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from widemargin.formats.atomic import PathLike
+from widemargin.formats.compression import unpacked
 
 NUMBER = r"[+-]?+(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][+-]?+[0-9]++)?+"
 """Stricter than `float`, which also takes nan, inf and 1_000."""
@@ -24,8 +19,6 @@ INDEX = r"[0-9]{1,18}+"
 LONGEST_LINE = 2**28
 SHOWN = 40
 """Characters of an offending word that an error quotes."""
-
-_COMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ\0": lzma}
 
 
 class Line(NamedTuple):
@@ -76,16 +69,10 @@ def advice(word: str) -> str:
 
 def read_lines(path: PathLike) -> Iterator[Line]:
     """The lines that are not blank. The file may be compressed, and may be a pipe."""
-    with ExitStack() as stack:
-        stream: Any = stack.enter_context(Path(path).open("rb"))
-        try:
-            for magic, compressor in _COMPRESSORS.items():
-                if stream.peek(len(magic)).startswith(magic):
-                    stream = stack.enter_context(compressor.open(stream))
-                    break
-            # Only comments go beyond ASCII, so any single-byte encoding may pass for UTF-8.
-            encoding = json.detect_encoding(stream.peek(4)[:4])
-            text = stack.enter_context(io.TextIOWrapper(stream, encoding, "replace"))
+    with unpacked(path) as stream:
+        # Only comments go beyond ASCII, so any single-byte encoding may pass for UTF-8.
+        encoding = json.detect_encoding(stream.peek(4)[:4])
+        with io.TextIOWrapper(stream, encoding, "replace") as text:
             for number, whole in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
                 # Joined files have a byte-order mark in the middle.
                 line = Line(str(path), number, whole.partition("#")[0].lstrip("\ufeff"))
@@ -93,5 +80,3 @@ def read_lines(path: PathLike) -> Iterator[Line]:
                     raise line.error(0, f"the line is over {LONGEST_LINE:,} characters long.")
                 if line.text and not line.text.isspace():
                     yield line
-        except (EOFError, OSError, UnicodeError, lzma.LZMAError, zlib.error) as error:
-            raise ValueError(f"{path} is damaged or cut short ({error}). Get it again.") from None

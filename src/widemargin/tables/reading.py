@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from widemargin.formats.compression import cut_short
 from widemargin.formats.libsvm_data import join, read_libsvm_chunks
 from widemargin.runtime.arrays import Indices
 from widemargin.tables.header import column_names, find_header, refuse_units
@@ -69,7 +70,7 @@ def read_pieces(source: Source, expected: Sequence[str] = ()) -> Iterator[Table]
             empty = False
             yield piece
     except pa.ArrowException as error:
-        raise source.damaged(error) from None
+        raise cut_short(source.path, error) from None
     except UnicodeError as error:
         raise ValueError(f"{source.path} cannot be decoded ({error}). Give --encoding.") from None
     if empty:

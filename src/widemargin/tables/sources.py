@@ -6,15 +6,14 @@ import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
 import chardet
-from xopen import xopen
 
+from widemargin.formats.compression import unpacked
 from widemargin.tables.layout import Conventions, Format, Layout, Mark
 from widemargin.tables.limits import LARGEST_WORKBOOK, LONGEST_LINE
 from widemargin.tables.names import fold, listed, quoted, suggestion
@@ -61,33 +60,9 @@ class Source:
         place = "" if column is None else f", column {quoted(column)}"
         return ValueError(f"{self.path}, line {line}{place}: {problem}")
 
-    def damaged(self, error: Exception) -> ValueError:
-        """An error for a file that a library could not unpack."""
-        return ValueError(f"{self.path} is damaged or cut short: {error}")
-
-    @contextmanager
-    def unpacked(self) -> Iterator[IO[bytes]]:
-        """The file's bytes, decompressed."""
-        try:
-            with self._open() as file:
-                yield file
-        except (ValueError, PermissionError, MemoryError):
-            raise
-        except Exception as error:  # each compression has errors of its own
-            raise self.damaged(error) from error
-
-    def _open(self) -> IO[bytes]:
-        if self.path.suffix.lower() != ".zip":
-            return xopen(self.path, "rb", threads=0)
-        with zipfile.ZipFile(self.path) as archive:
-            names = [n for n in archive.namelist() if not re.search(r"/$|^__MACOSX/", n)]
-            if len(names) != 1:
-                raise ValueError(f"{self.path} holds {len(names)} files. Unpack the one you want.")
-            return archive.open(names[0])
-
     def sample(self) -> bytes:
         """The start of the file."""
-        with self.unpacked() as file:
+        with unpacked(self.path) as file:
             return file.read(SAMPLE_BYTES)
 
     def format(self) -> Format:
@@ -116,7 +91,7 @@ def text_rows(source: Source, expected: Sequence[str]) -> Iterator[Row]:
         encoding = "utf-8-sig"
     elif not layout.encoding:
         source.note(f"Read the text as {encoding}. If letters look wrong, give --encoding.")
-    with source.unpacked() as file:
+    with unpacked(source.path) as file:
         try:
             text = io.TextIOWrapper(file, encoding, errors="surrogateescape", newline="")
         except LookupError:
