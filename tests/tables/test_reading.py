@@ -275,3 +275,15 @@ def test_libsvm_text_may_be_zipped(read):
         archive.writestr("rows", "1 1:0.5\n-1 2:3\n")
     table = read(packed.getvalue(), "rows.zip")
     assert table.indexed.X.toarray().tolist() == [[0.5, 0], [0, 3]]
+
+
+def test_lines_are_left_out_of_libsvm_text_and_parquet(read, monkeypatch):
+    text = "# rows\n2 1:1\nunits\n\n5 1:1\n6 1:1\nthe end\n"
+    table = read(text, "rows", skip_line=(3,), last_line=5)
+    assert table.numbers("label").tolist() == table.lines.tolist() == [2, 5]
+    monkeypatch.setattr(reading, "PIECE_ROWS", (2, 2))
+    pq.write_table(pa.table({"n": range(1, 10)}), file := io.BytesIO())
+    table = read(file.getvalue(), "rows.parquet", skip_line=(1, 3, 4), last_line=5)
+    assert table.numbers("n").tolist() == table.lines.tolist() == [2, 5]
+    with pytest.raises(ValueError, match="--header-line has no effect"):
+        read(text, "rows", header_line=1)

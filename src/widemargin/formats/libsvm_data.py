@@ -61,17 +61,14 @@ class LibsvmData(NamedTuple):
 
 def read_libsvm(path: PathLike) -> LibsvmData:
     """A whole file, which may be compressed. An error gives the line and the column."""
-    return join(list(read_libsvm_chunks(path)))
-
-
-def read_libsvm_chunks(path: PathLike) -> Iterator[LibsvmData]:
-    """A file in pieces of bounded size, each with its own `features`."""
-    empty = True
-    for chunk in parse_rows(read_lines(path), 1):
-        empty = False
-        yield chunk._replace(y=chunk.y[:, 0])
-    if empty:
+    if not (chunks := list(parse_examples(read_lines(path)))):
         raise ValueError(f"{path} has no rows. Each should be a line such as '1 3:0.5 7:2'.")
+    return join(chunks)
+
+
+def parse_examples(lines: Iterable[Line]) -> Iterator[LibsvmData]:
+    """A data file's lines in pieces of bounded size, each with its own `features`."""
+    return (chunk._replace(y=chunk.y[:, 0]) for chunk in parse_rows(lines, 1))
 
 
 def join(chunks: Sequence[LibsvmData]) -> LibsvmData:

@@ -12,9 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from widemargin.formats.compression import cut_short
-from widemargin.formats.libsvm_data import join, read_libsvm_chunks
+from widemargin.formats.libsvm_data import join, parse_examples
+from widemargin.formats.text import Line, read_lines
 from widemargin.runtime.arrays import Indices
 from widemargin.tables.header import column_names, find_header, refuse_units
+from widemargin.tables.layout import Format, Layout
 from widemargin.tables.limits import MOST_BYTES, MOST_CELLS
 from widemargin.tables.names import quoted
 from widemargin.tables.sources import Row, Source, as_text, sheet_rows, text_rows
@@ -26,6 +28,15 @@ HEAD_ROWS = 60
 
 PIECE_CELLS, PIECE_ROWS = 500_000, (200, 20_000)
 """A piece's size trades memory against the cost of each call on a column."""
+
+_OF_TEXT = "encoding", "delimiter", "quotes"
+UNUSED: dict[Format, tuple[str, ...]] = {
+    "csv": ("sheet",),
+    "excel": _OF_TEXT,
+    "parquet": (*_OF_TEXT, "sheet", "header_line"),
+    "libsvm": (*_OF_TEXT, "sheet", "header_line", "decimal", "date_order"),
+}
+"""The fields of a Layout that each format has no use for."""
 
 LABEL = "label"
 """The name of the target in LIBSVM's format."""
@@ -58,7 +69,7 @@ def read_pieces(source: Source, expected: Sequence[str] = ()) -> Iterator[Table]
     """The rows in order, in at least one piece."""
     empty = True
     try:
-        match source.format():
+        match _checked_format(source):
             case "libsvm":
                 pieces = _from_libsvm(source)
             case "parquet":
@@ -75,6 +86,18 @@ def read_pieces(source: Source, expected: Sequence[str] = ()) -> Iterator[Table]
         raise ValueError(f"{source.path} cannot be decoded ({error}). Give --encoding.") from None
     if empty:
         raise ValueError(f"{source.path} has no rows of data.")
+
+
+def _checked_format(source: Source) -> Format:
+    found = source.format()
+    for name in UNUSED[found]:
+        if getattr(source.layout, name) != getattr(Layout, name):
+            option = "no-quotes" if name == "quotes" else name.replace("_", "-")
+            raise ValueError(
+                f"--{option} has no effect on {source.path}, whose format is {found}. "
+                "Leave it out, or give --format."
+            )
+    return found
 
 
 def _piece_rows(width: int) -> int:
@@ -180,19 +203,32 @@ def _from_parquet(source: Source) -> Iterator[Table]:
 
     with ParquetFile(source.path) as file:
         names, done = column_names(source, 1, file.schema_arrow.names), 0
-        for batch in file.iter_batches(_piece_rows(len(names))):
+        last = source.layout.last_line or np.inf
+        for whole in takewhile(lambda _: done < last, file.iter_batches(_piece_rows(len(names)))):
+            lines = done + 1 + np.arange(len(whole))
+            done += len(whole)
+            if not (wanted := (lines <= last) & ~np.isin(lines, source.layout.skip_line)).any():
+                continue
+            batch = whole if wanted.all() else whole.filter(wanted)
             written = {}
             for name, column in zip(names, batch.columns, strict=True):
                 if pa.types.is_nested(column.type):
                     raise source.error(1, f"a cell holds a {column.type}. Flatten it.", name)
                 written[name] = column.cast(pa.large_string())
-            yield _piece(source, written, done + 1 + np.arange(len(batch)))
-            done += len(batch)
+            yield _piece(source, written, lines[wanted])
 
 
 def _from_libsvm(source: Source) -> Iterator[Table]:
-    done = 0
-    for data in read_libsvm_chunks(source.path):
+    skipped, last = set(source.layout.skip_line), source.layout.last_line or np.inf
+    numbers: list[int] = []
+
+    def wanted() -> Iterator[Line]:
+        for line in takewhile(lambda line: line.number <= last, read_lines(source.path)):
+            if line.number not in skipped:
+                numbers.append(line.number)
+                yield line
+
+    for data in parse_examples(wanted()):
         labels = pa.array(map(as_text, data.y.tolist()), pa.large_string())
-        yield _piece(source, {LABEL: labels}, done + 1 + np.arange(len(labels)), data)
-        done += len(labels)
+        yield _piece(source, {LABEL: labels}, np.array(numbers), data)
+        numbers.clear()
