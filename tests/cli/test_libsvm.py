@@ -224,3 +224,12 @@ def test_no_program_overwrites_its_input(ours, command):
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert "would overwrite" in ours(command, 1)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_cross_validation_with_probabilities_scores_the_likeliest_class(ours):
+    # So small a C always votes for the larger class, while the sigmoid still parts the two.
+    Path("apart").write_text(
+        "".join(f"{k // 30} 1:{k // 30 * 9 + k % 10 / 10}\n" for k in range(40))
+    )
+    assert "Accuracy = 75%" in ours("svm-train -t 0 -c 1e-5 -v 5 apart")
+    assert "Accuracy = 100%" in ours("svm-train -t 0 -c 1e-5 -v 5 -b 1 apart")

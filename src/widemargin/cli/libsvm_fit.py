@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from widemargin.cli.libsvm_predict import predict
+from widemargin.cli.libsvm_outputs import predict, with_probabilities
 from widemargin.formats.libsvm_data import LibsvmData
 from widemargin.formats.libsvm_model import CLASSIFIERS, LibsvmModel
 from widemargin.gram import Gram
@@ -94,7 +94,11 @@ class Problem:
         for fold in range(count):
             test = order[fold::count]
             model, _ = self.train(np.setdiff1d(order, test))
-            predictions[test] = predict(model, self.data.take(test), self.task.team)
+            tested = model, self.data.take(test), self.task.team
+            # Under -b 1, LIBSVM scores the likeliest class and not the votes.
+            predictions[test] = (
+                with_probabilities(*tested)[1] if model.calibration else predict(*tested)
+            )
         return predictions
 
     def _classify(self, rows: Indices) -> tuple[LibsvmModel, int]:

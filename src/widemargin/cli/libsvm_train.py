@@ -9,7 +9,7 @@ import numpy as np
 
 from widemargin.cli.libsvm_fit import Problem, Task
 from widemargin.cli.libsvm_flags import SWITCH, Flag, choice, parse
-from widemargin.cli.libsvm_predict import evaluate, regression_scores
+from widemargin.cli.libsvm_outputs import evaluate, regression_scores
 from widemargin.cli.outputs import check_outputs
 from widemargin.formats.libsvm_data import LibsvmData, read_libsvm
 from widemargin.formats.libsvm_file import MARKS, write_model
