@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +38,8 @@ def train(
     say(f"Reading {data}")
     try:
         table = read_table(source, [settings.target] if settings.target else [])
-        model, trial = Training(table, settings, say, verbose=sys.stderr.isatty()).run()
+        with redirect_stdout(sys.stderr):  # where a verbose estimator's progress belongs
+            model, trial = Training(table, settings, say, verbose=sys.stderr.isatty()).run()
     except ValueError:
         tell_notes(source)
         raise

@@ -204,7 +204,9 @@ def _from_parquet(source: Source) -> Iterator[Table]:
     with ParquetFile(source.path) as file:
         names, done = column_names(source, 1, file.schema_arrow.names), 0
         last = source.layout.last_line or np.inf
-        for whole in takewhile(lambda _: done < last, file.iter_batches(_piece_rows(len(names)))):
+        for whole in file.iter_batches(_piece_rows(len(names))):
+            if done >= last:
+                return
             lines = done + 1 + np.arange(len(whole))
             done += len(whole)
             if not (wanted := (lines <= last) & ~np.isin(lines, source.layout.skip_line)).any():
