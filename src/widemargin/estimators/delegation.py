@@ -7,6 +7,8 @@ from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from widemargin.estimators.virtual import VirtualSVC
+
 
 def _method(name: str) -> Any:
     def method(self: "Chooser", X: Any) -> Any:
@@ -50,3 +52,15 @@ class Chooser(BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags = get_tags(self._template).input_tags
         return tags
+
+
+def wrapped(model: Any) -> Any:
+    """The fitted estimator that answers for a search or a `VirtualSVC`, or else None."""
+    if isinstance(model, VirtualSVC):
+        return model.estimator_
+    return getattr(model, "best_estimator_", None)
+
+
+def innermost(model: Any) -> Any:
+    """The estimator that gives a fitted model's predictions, from the same rows."""
+    return model if (inner := wrapped(model)) is None else innermost(inner)

@@ -10,13 +10,31 @@ from widemargin.runtime.parameters import FINITE, NOT_NEGATIVE, WHOLE, Rule, one
 from widemargin.runtime.team import Team
 from widemargin.tiles.moments import column_moments
 
+KERNEL_PARAMETERS: dict[str, set[str]] = {
+    "linear": set(),
+    "poly": {"gamma", "degree", "coef0"},
+    "rbf": {"gamma"},
+    "sigmoid": {"gamma", "coef0"},
+    "precomputed": set(),
+}
+"""The kernels that have a name, and which of an estimator's parameters each one reads."""
+
 KERNEL_RULES = {
-    "kernel": one_of("linear", "poly", "rbf", "sigmoid", "precomputed")
-    | Rule("a callable", callable),
+    "kernel": one_of(*KERNEL_PARAMETERS) | Rule("a callable", callable),
     "gamma": one_of("scale", "auto") | NOT_NEGATIVE,
     "degree": WHOLE,
     "coef0": FINITE,
 }
+
+
+def parameters_of(kernel: Any) -> set[str]:
+    """Those of the estimator that this `kernel` reads. An object has its own, and reads none."""
+    return KERNEL_PARAMETERS.get(kernel, set()) if isinstance(kernel, str) else set()
+
+
+def takes_gamma(kernel: Any) -> bool:
+    """Whether this `kernel` reads the estimator's gamma."""
+    return "gamma" in parameters_of(kernel)
 
 
 def resolve_kernel(estimator: Any, X: Data, weights: Vector, team: Team) -> Kernel:

@@ -8,6 +8,7 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
+from widemargin.estimators.delegation import innermost
 from widemargin.plot.canvas import BLUE, COLOURS, GREY, INK, ORANGE, axes, label, legend
 from widemargin.runtime.arrays import Matrix, Vector
 from widemargin.theory.sample import epsilon_of
@@ -139,9 +140,9 @@ def _feature_names(X: Any, width: int) -> list[str]:
 
 
 def _innermost(model: Any) -> Any:
-    while isinstance(model, Pipeline) or hasattr(model, "best_estimator_"):
-        model = model[-1] if isinstance(model, Pipeline) else model.best_estimator_
-    return model
+    """As `innermost`, but also past a Pipeline's preparation."""
+    inner = innermost(model)
+    return _innermost(inner[-1]) if isinstance(inner, Pipeline) else inner
 
 
 def _support(model: Any, n: int) -> Any:

@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from widemargin.estimators import VirtualSVC
+from widemargin.estimators.delegation import innermost
 
 
 def predictor(model: Any) -> Any:
@@ -15,9 +15,4 @@ def predictor(model: Any) -> Any:
             "Export its `estimator`, which takes prepared rows."
         )
     check_is_fitted(model)
-    inner = (
-        model.estimator_
-        if isinstance(model, VirtualSVC)
-        else getattr(model, "best_estimator_", None)
-    )
-    return model if inner is None else predictor(inner)
+    return innermost(model)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import widemargin
+from widemargin.estimators.named_kernels import KERNEL_PARAMETERS, parameters_of
 from widemargin.kernels import Kernel
 from widemargin.runtime.parameters import check_parameters
 from widemargin.tables.kernel_formulas import parse_kernel
@@ -74,10 +75,10 @@ def make_estimator(settings: Settings, target: Target) -> Any:
 
 def tunable_parameters(estimator: Any) -> set[str]:
     """The parameters that have an effect, given the estimator's kernel."""
-    kernel = getattr(estimator, "kernel", None)
-    uses = {"rbf": {"gamma"}, "sigmoid": {"gamma", "coef0"}, "poly": {"gamma", "coef0", "degree"}}
-    used = uses.get(kernel, set()) if isinstance(kernel, str) else set()
-    return set(estimator.get_params()) - (uses["poly"] - used)
+    unused = set[str]().union(*KERNEL_PARAMETERS.values()) - parameters_of(
+        getattr(estimator, "kernel", None)
+    )
+    return set(estimator.get_params()) - unused
 
 
 def with_shifts(estimator: Any, shape: str, width: int) -> Any:

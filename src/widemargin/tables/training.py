@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
+from widemargin.estimators.delegation import innermost
 from widemargin.kernels import Kernel
 from widemargin.runtime.arrays import Indices
 from widemargin.tables import machines, tuning
@@ -142,13 +143,6 @@ class Training:
         if shape := self.settings.image_shape:
             estimator = machines.with_shifts(estimator, shape, X.shape[-1])
         model.estimator = estimator.fit(X, y)
-        if self.settings.device:  # the model must open on a machine that has no such device
-            inner = (
-                getattr(estimator, "estimator_", None),
-                getattr(estimator, "estimator", estimator),
-            )
-            for each in filter(None, inner):
-                each.device = None
 
     def _summary(
         self, model: TableModel, trial: Trial, learnt: Indices, left_out: dict[str, str]
@@ -189,7 +183,7 @@ class Training:
 def describe_model(model: TableModel) -> dict[str, Any]:
     """The machine and its main parameters, in JSON's types."""
     estimator = model.estimator
-    inner = getattr(estimator, "best_estimator_", getattr(estimator, "estimator_", estimator))
+    inner = innermost(estimator)
     used = machines.tunable_parameters(inner)
     names = "kernel", "C", "nu", "gamma", "degree", "coef0", "epsilon", "loss", "n_landmarks"
     parameters = {n: v for n in names if n in used and (v := getattr(inner, n)) is not None}

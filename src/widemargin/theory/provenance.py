@@ -14,6 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from widemargin.estimators import VirtualSVC
 from widemargin.estimators.classifier import MarginClassifier
+from widemargin.estimators.delegation import wrapped
+from widemargin.estimators.named_kernels import takes_gamma
 
 PROBED_ROWS = 3
 """Rows that are transformed by themselves, to see whether the others had any part in that."""
@@ -56,25 +58,13 @@ def trace(model: Any, X: Any) -> Provenance:
                         "FrozenEstimator."
                     )
             model = model.steps[-1][1]
-        elif isinstance(model, VirtualSVC):
-            found.virtual, model = True, model.estimator_
-            found.taints["virtual examples are not independent rows"] = (
-                "Fit without virtual examples."
-            )
-        elif hasattr(model, "best_estimator_"):
-            if isinstance(model, GridSearchCV | RandomizedSearchCV):
-                found.candidates *= len(model.cv_results_["params"])
-            elif count := getattr(model, "n_preset_candidates_", None):
-                found.candidates *= count
-            else:
-                why = f"{type(model).__name__} drew its settings from these rows"
-                found.taints[why] = "Search a grid that is fixed in advance."
-            model = model.best_estimator_
+        elif (inner := wrapped(model)) is not None:
+            _enter_wrapper(found, model)
+            model = inner
         else:
             break
     found.model = model
-    takes_gamma = getattr(model, "kernel", None) in ("rbf", "poly", "sigmoid")
-    if takes_gamma and getattr(model, "gamma", None) == "scale":
+    if takes_gamma(getattr(model, "kernel", None)) and getattr(model, "gamma", None) == "scale":
         found.taints['gamma="scale" was computed from these rows'] = (
             "Give gamma as a number chosen in advance."
         )
@@ -84,6 +74,19 @@ def trace(model: Any, X: Any) -> Provenance:
         why = "predict follows probabilities, not the machines' signs"
         found.taints[why] = "Fit with probability=False."
     return found
+
+
+def _enter_wrapper(found: Provenance, model: Any) -> None:
+    if isinstance(model, VirtualSVC):
+        found.virtual = True
+        found.taints["virtual examples are not independent rows"] = "Fit without virtual examples."
+    elif isinstance(model, GridSearchCV | RandomizedSearchCV):
+        found.candidates *= len(model.cv_results_["params"])
+    elif count := getattr(model, "n_preset_candidates_", None):
+        found.candidates *= count
+    else:
+        why = f"{type(model).__name__} drew its settings from these rows"
+        found.taints[why] = "Search a grid that is fixed in advance."
 
 
 def _learns(step: Any) -> bool:

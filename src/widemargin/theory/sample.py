@@ -13,6 +13,7 @@ from widemargin.estimators.classifier import KernelClassifier
 from widemargin.estimators.delegation import Chooser
 from widemargin.estimators.inputs import check_examples, check_labels, check_targets, check_weights
 from widemargin.estimators.linear import LinearEstimator
+from widemargin.estimators.named_kernels import takes_gamma
 from widemargin.estimators.regression import KernelRegressor
 from widemargin.gram import Gram
 from widemargin.gram.matrix import PROBE_NOISE
@@ -266,7 +267,7 @@ def epsilon_of(model: Any) -> float:
 def _check_unchanged(model: Any) -> None:
     """The bounds and the refits read the parameters, so those must be the ones of the fit."""
     fitted = {"C": model._fitted_C}
-    if model.kernel in ("rbf", "poly", "sigmoid") and not isinstance(model.gamma, str):
+    if takes_gamma(model.kernel) and not isinstance(model.gamma, str):
         fitted["gamma"] = model.kernel_.gamma
     for name, value in fitted.items():
         if (now := getattr(model, name, None)) != value:
