@@ -2,11 +2,8 @@
 
 import sys
 
-LIBSVM_PROGRAMS = {
-    "svm-train": "Train as LIBSVM's svm-train does, with its flags.",
-    "svm-predict": "Predict as LIBSVM's svm-predict does, with its flags.",
-    "svm-scale": "Scale features as LIBSVM's svm-scale does, with its flags.",
-}
+LIBSVM_PROGRAMS = {"svm-train": "Train", "svm-predict": "Predict", "svm-scale": "Scale features"}
+"""What each one does."""
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -114,5 +114,5 @@ def info(model: Model, json: Json = False) -> None:
 
 
 # These are here to be listed. `main` hands them their arguments before Typer can parse any.
-for _name, _help in LIBSVM_PROGRAMS.items():
-    app.command(_name, help=_help)(lambda: None)
+for _name, _job in LIBSVM_PROGRAMS.items():
+    app.command(_name, help=f"{_job} as LIBSVM's {_name} does, with its flags.")(lambda: None)

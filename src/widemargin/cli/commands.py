@@ -13,11 +13,12 @@ from widemargin.cli.terminal import say, show, show_json
 from widemargin.formats.atomic import replacing
 from widemargin.report import sections
 from widemargin.tables import evaluation
+from widemargin.tables.account import describe_model
 from widemargin.tables.layout import Layout
 from widemargin.tables.model import TableModel
 from widemargin.tables.reading import read_pieces, read_table
 from widemargin.tables.settings import Settings
-from widemargin.tables.training import Training, describe_model
+from widemargin.tables.training import Training
 from widemargin.tables.writing import prediction_columns, write_csv
 
 NOT_CSV = {".xlsx", ".xls", ".ods", ".parquet", ".json", ".gz", ".bz2", ".xz", ".zip", ".zst"}

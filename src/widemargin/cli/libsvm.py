@@ -8,6 +8,7 @@ from collections.abc import Callable
 from importlib import import_module
 from types import ModuleType
 
+from widemargin.cli import LIBSVM_PROGRAMS
 from widemargin.cli.libsvm_flags import UsageError
 
 
@@ -52,8 +53,6 @@ def _program(name: str, module: str) -> Callable[[list[str]], int]:
 
 
 PROGRAMS: dict[str, Callable[[list[str]], int]] = {
-    "svm-train": _program("svm-train", "libsvm_train"),
-    "svm-predict": _program("svm-predict", "libsvm_predict"),
-    "svm-scale": _program("svm-scale", "libsvm_scale"),
+    name: _program(name, name.replace("svm-", "libsvm_")) for name in LIBSVM_PROGRAMS
 }
 """Each takes its raw arguments, and returns the exit code."""

@@ -4,6 +4,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from sklearn import metrics
 from sklearn.utils import check_consistent_length, column_or_1d
 
 from widemargin.plot.canvas import BLUE, INK, ORANGE, axes, label, name_ticks
@@ -76,8 +77,7 @@ def confusion_matrix(y: Any, predictions: Any, *, ax: Any = None) -> Any:
     if isinstance(y[0], str) != isinstance(predictions[0], str):
         raise ValueError("y and predictions must both be names, or both be numbers.")
     classes, numbers = np.unique(np.concatenate([y, predictions]), return_inverse=True)
-    counts = np.zeros((len(classes), len(classes)), np.intp)
-    np.add.at(counts, tuple(numbers.reshape(2, -1)), 1)
+    counts = metrics.confusion_matrix(*numbers.reshape(2, -1), labels=np.arange(len(classes)))
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     ax = axes(ax)
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="nearest")

@@ -15,8 +15,10 @@ from sklearn.pipeline import make_pipeline
 
 from widemargin import __version__, plot, theory
 from widemargin.report.sections import Section, training_sections
+from widemargin.tables.account import Trial
 from widemargin.tables.names import listed
-from widemargin.tables.training import Trial
+from widemargin.tables.settings import CONFIDENCE
+from widemargin.theory.display import html_table, tagged
 
 MOST_ASSESSED = 10_000
 """Training rows beyond which the risk report, which costs several fits, is left out."""
@@ -62,12 +64,9 @@ def render(summary: dict[str, Any], trial: Trial) -> str:
 
 
 def _section(section: Section) -> str:
-    def tagged(tag: str, texts: list[str]) -> str:
-        return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
-
-    rows = [f"<tr>{tagged('td' if k else 'th', row)}</tr>" for k, row in enumerate(section.table)]
-    table = f"<table>{''.join(rows)}</table>" if rows else ""
-    return tagged("h2", [section.title]) + tagged("p", section.sentences) + table
+    return (
+        tagged("h2", [section.title]) + tagged("p", section.sentences) + html_table(section.table)
+    )
 
 
 def _picture(name: str, caption: str, draw: Callable[..., Any], *arguments: Any) -> str:
@@ -143,6 +142,7 @@ def _risk(summary: dict[str, Any], trial: Trial) -> str:
             make_pipeline(Preparation().fit(), trial.model.estimator),
             trial.X,
             trial.y,
+            delta=round(1 - CONFIDENCE, 12),
             X_test=trial.X_test,
             y_test=trial.model.target.encode(trial.truth),
         )
@@ -151,8 +151,9 @@ def _risk(summary: dict[str, Any], trial: Trial) -> str:
     sentences = [
         (
             "Risk is the error to expect on new rows from the same source. A guarantee is a limit "
-            "on it that fails with a chance of at most 5%. A heuristic helps to compare models, "
-            "and promises nothing. A vacuous bound says only that a rate is at most 100%."
+            f"on it that fails with a chance of at most {1 - CONFIDENCE:.0%}. A heuristic helps to "
+            "compare models, and promises nothing. A vacuous bound says only that a rate is at "
+            "most 100%."
         ),
         "The figures are for the model that was tested, before its refit on all the rows.",
     ]

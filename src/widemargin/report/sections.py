@@ -1,8 +1,10 @@
 """The words and tables that the terminal and the web page both show. None of it is markup."""
 
-import math
 from dataclasses import dataclass, field
 from typing import Any
+
+from widemargin.tables.settings import CONFIDENCE
+from widemargin.theory.display import rounded_up
 
 MOST_ROWS = 40
 """In a table that is meant for reading. JSON has them all."""
@@ -93,12 +95,12 @@ def score_section(
     """The error, its bound and the baseline. Of the `classes`, even untested ones are listed."""
     if task == "regression":
         return Section("Error", _regression(scores) + _dropped(scores))
-    bound = math.ceil(scores["error_bound"] * 1e4) / 1e4
+    bound = rounded_up(scores["error_bound"])
     what = "Called outliers" if task == "novelty" else name
     sentences = [
         (
-            f"{what}: {scores['error']:.2%} ({scores['errors']:,} of {scores['rows']:,}). With 95% "
-            f"confidence, the true rate is at most {bound:.2%}."
+            f"{what}: {scores['error']:.2%} ({scores['errors']:,} of {scores['rows']:,}). With "
+            f"{CONFIDENCE:.0%} confidence, the true rate is at most {bound:.2%}."
         )
     ]
     if task == "novelty":
@@ -121,9 +123,10 @@ def score_section(
 
 def _regression(scores: dict[str, Any]) -> list[str]:
     bound, r2, baseline = scores["rmse_bound"], scores["r2"], scores["baseline"]
+    sure = f"{CONFIDENCE:.0%}"
     return [
         f"Root mean square error: {scores['rmse']:.5g}."
-        + ("" if bound is None else f" With about 95% confidence, it is at most {bound:.5g}."),
+        + ("" if bound is None else f" With about {sure} confidence, it is at most {bound:.5g}."),
         f"Mean absolute error: {scores['mae']:.5g}." + ("" if r2 is None else f" R²: {r2:.4f}."),
         f"Baseline: always answering {baseline['prediction']:.5g} has a root mean square error of "
         f"{baseline['rmse']:.5g}." + _no_better(scores["rmse"], baseline["rmse"]),

@@ -37,9 +37,9 @@ class Graph:
         self.nodes.append(self.onnx.helper.make_node(operator, names, [output], **attributes))
         return str(output)
 
-    def cast(self, value: str, dtype: Any, **attributes: Any) -> str:
+    def cast(self, value: str, dtype: Any) -> str:
         """`value` in another type."""
-        return self("Cast", value, to=self.type_of(dtype), **attributes)
+        return self("Cast", value, to=self.type_of(dtype))
 
     def type_of(self, dtype: Any) -> int:
         """ONNX's number for a NumPy type."""

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from widemargin.tables.settings import CONFIDENCE
 from widemargin.theory import binomial_bound
-
-CONFIDENCE = 0.95
 
 
 def trivial_guess(task: str, truth: Any) -> Any:

@@ -7,6 +7,9 @@ Task = Literal["classification", "regression", "novelty"]
 Machine = Literal["svm", "nu", "least-squares", "linear", "one-class", "svdd"]
 Selection = Literal["cross-validation", "structural-risk"]
 
+CONFIDENCE = 0.95
+"""That of every bound that the commands show."""
+
 
 @dataclass(frozen=True)
 class Settings:

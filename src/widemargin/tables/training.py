@@ -1,8 +1,6 @@
 """From a table to a model: hold rows out, prepare and tune on the rest, test, and refit on all."""
 
-import math
 import warnings
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,15 +9,13 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
-from widemargin.estimators.delegation import innermost
-from widemargin.kernels import Kernel
 from widemargin.runtime.arrays import Indices
 from widemargin.tables import machines, tuning
+from widemargin.tables.account import Trial, summarise
 from widemargin.tables.model import TableModel, prepare
 from widemargin.tables.names import listed, quoted
 from widemargin.tables.reading import LABEL
 from widemargin.tables.roles import choose_steps
-from widemargin.tables.scores import score, trivial_guess
 from widemargin.tables.settings import Settings
 from widemargin.tables.splits import Splitter
 from widemargin.tables.steps import centre_and_scale
@@ -27,21 +23,6 @@ from widemargin.tables.table import Table
 from widemargin.tables.target import Target
 
 FEWEST_ROWS = 6
-RARE = 10
-"""Rows in a class, below which the user is warned."""
-
-
-@dataclass(frozen=True)
-class Trial:
-    """The model that never saw the held-out rows, with the features and targets of both parts."""
-
-    model: TableModel
-    search: Any
-    X: Any
-    y: Any
-    X_test: Any
-    truth: Any
-    predictions: Any
 
 
 @dataclass
@@ -84,11 +65,15 @@ class Training:
         chosen = {k: v for k, v in search.best_params_.items() if k not in given} if search else {}
         self._fit(tried, chosen, X, y)
         X_test = tried.features(self.table, held)
-        trial = Trial(tried, search, X, y, X_test, self.truth[held], tried.predict(X_test))
+        trial = Trial(
+            tried, search, X, y, self.truth[learnt], X_test, self.truth[held], tried.predict(X_test)
+        )
         self.say(f"Refitting on all {len(self.rows):,} rows")
         model, X, y, left_out = self._prepare(self.rows)
         self._fit(model, chosen, X, y)
-        model.summary = self._summary(model, trial, learnt, left_out)
+        model.summary = summarise(
+            model, trial, self.table, self.truth[self.rows], self.splitter, left_out
+        )
         return model, trial
 
     def _prepare(self, rows: Indices) -> tuple[TableModel, Any, Any, dict[str, str]]:
@@ -143,82 +128,6 @@ class Training:
         if shape := self.settings.image_shape:
             estimator = machines.with_shifts(estimator, shape, X.shape[-1])
         model.estimator = estimator.fit(X, y)
-
-    def _summary(
-        self, model: TableModel, trial: Trial, learnt: Indices, left_out: dict[str, str]
-    ) -> dict[str, Any]:
-        table, task, source = self.table, self.target.task, self.table.source
-        counts = Counter(self.truth[self.rows]) if self.target.labels else Counter()
-        if rare := [label for label, count in counts.items() if count < RARE]:
-            source.note(
-                f"Classes with under {RARE} rows are hard to learn or test: {listed(rare)}."
-            )
-        if copies := _copies(trial.X, trial.X_test):
-            source.note(
-                f"{copies:,} of the held-out rows have the features of a training row. If they are "
-                "copies of one record, the error is too hopeful: remove them, or give --group."
-            )
-        guess = trivial_guess(task, self.truth[learnt])
-        return {
-            "file": source.path.name,
-            "rows": len(self.rows),
-            "rows_without_target": len(table) - len(self.rows),
-            "task": task,
-            "target": self.target.column or None,
-            "classes": [{"label": label, "rows": counts[label]} for label in self.target.labels],
-            "columns": [{"name": s.column, "use": s.describe()} for s in model.steps]
-            + [{"name": name, "use": f"left out: {why}"} for name, why in left_out.items()],
-            "split": {
-                "by": self.splitter.by,
-                "training_rows": len(learnt),
-                "seed": self.settings.seed,
-            },
-            "tuning": _tuning(trial.search),
-            "model": describe_model(model),
-            "held_out": score(task, trial.truth, trial.predictions, guess),
-            "notes": list(source.notes),
-        }
-
-
-def describe_model(model: TableModel) -> dict[str, Any]:
-    """The machine and its main parameters, in JSON's types."""
-    estimator = model.estimator
-    inner = innermost(estimator)
-    used = machines.tunable_parameters(inner)
-    names = "kernel", "C", "nu", "gamma", "degree", "coef0", "epsilon", "loss", "n_landmarks"
-    parameters = {n: v for n in names if n in used and (v := getattr(inner, n)) is not None}
-    if "epsilon" in parameters:
-        parameters["epsilon"] *= model.target.scale
-    for name, value in parameters.items():
-        plain = isinstance(value, str) or (not isinstance(value, Kernel) and math.isfinite(value))
-        parameters[name] = np.asarray(value).item() if plain else repr(value)
-    return {
-        "machine": type(estimator).__name__,
-        "parameters": parameters,
-        "features": getattr(estimator, "n_features_in_", None),
-        "support_vectors": len(inner.support_) if hasattr(inner, "support_") else None,
-        "probabilities": hasattr(estimator, "predict_proba"),
-    }
-
-
-def _tuning(search: Any) -> dict[str, Any] | None:
-    if search is None:
-        return None
-    if not hasattr(search, "cv_results_"):
-        return {"method": "structural risk", "candidates": len(search.results_["params"])}
-    return {
-        "method": f"{search.n_splits_}-fold cross-validation",
-        "candidates": len(search.cv_results_["params"]),
-        "metric": search.scoring,
-    }
-
-
-def _copies(X: Any, X_test: Any) -> int:
-    """The test rows that equal a training row, told by a random projection."""
-    if X.ndim == 1:
-        return sum(map(set(X).__contains__, X_test))
-    direction = np.random.default_rng(0).normal(size=X.shape[1])
-    return int(np.isin(*((part @ direction).round(11) for part in (X_test, X))).sum())
 
 
 def _target(table: Table, settings: Settings) -> Target:

@@ -9,6 +9,8 @@ from enum import StrEnum
 from html import escape
 from typing import Any
 
+from widemargin.theory.display import html_table, rounded_up, tagged
+
 SMALL_SAMPLE = 20
 """Rows for each unit of capacity, below which Vapnik calls a sample small."""
 
@@ -45,7 +47,7 @@ class Bound:
     @property
     def shown(self) -> str:
         """The value, for reading. It is rounded up."""
-        return "vacuous" if self.vacuous else f"{math.ceil(self.value * 1e4 - 1e-9) / 1e4:.4f}"
+        return "vacuous" if self.vacuous else f"{rounded_up(self.value):.4f}"
 
 
 TRIVIAL = Bound("trivial", 1.0, Grade.GUARANTEE, "no other guarantee applies, or none is below 1")
@@ -185,15 +187,9 @@ class RiskReport:
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        def tagged(tag: str, texts: list[str]) -> str:
-            return "".join(
-                f'<{tag} style="text-align:left">{escape(text)}</{tag}>' for text in texts
-            )
-
         parts = [f"<p>Risk report: {escape(self.subject)}</p><p><b>{escape(self.verdict)}</b></p>"]
-        for head, *rows in self._tables():
-            body = "".join(f"<tr>{tagged('td', row)}</tr>" for row in rows)
-            parts.append(f"<table><tr>{tagged('th', head)}</tr>{body}</table>")
+        # A notebook aligns cells to the right.
+        parts += [html_table(table, ' style="text-align:left"') for table in self._tables()]
         parts += [
             f"<p>{title}:</p><ul>{tagged('li', items)}</ul>"
             for title, items in self._lists().items()
