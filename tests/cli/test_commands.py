@@ -319,3 +319,20 @@ def test_a_given_parameter_survives_the_tuning_of_others(run, param, value, grid
     notes = run(f"train iris.csv -t kind -o m --json --param {param}")["notes"]
     assert any("fixed grid" in note for note in notes) == grid
     assert getattr(widemargin.load("m").estimator, param.partition("=")[0]) == value
+
+
+@pytest.mark.parametrize(
+    ("line", "needless"),
+    [
+        (f"train iris.csv -t kind -o m {FIXED}", ""),
+        ("predict m iris.csv", "|widemargin.tables.training"),
+        ("evaluate m iris.csv", "|widemargin.tables.training"),
+        ("info m", "|numpy|pyarrow"),
+    ],
+)
+def test_a_command_imports_only_what_it_needs(run, line, needless):
+    run(f"train iris.csv -t kind -o m {FIXED}")
+    command = [sys.executable, "-X", "importtime", "-m", "widemargin", *line.split()]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    always = "pandas.core|matplotlib|clevercsv|sklearn.model_selection"
+    assert not re.search(rf"\| +({always}{needless})\n", done.stderr)

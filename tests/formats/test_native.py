@@ -92,7 +92,9 @@ def test_predictions_and_attributes_are_identical(model, tmp_path):
 def test_every_public_estimator_and_kernel_has_a_schema():
     public = [getattr(home, name) for home in (wm, theory, k) for name in home.__all__]
     needed = {kind for kind in public if hasattr(kind, "get_params")} - {k.Kernel}
-    assert needed <= {codec.kind for codec in records.CODECS + schema.CODECS}
+    assert needed <= {
+        codec.kind for codec in records.CODECS + schema.CODECS + schema.search_codecs()
+    }
 
 
 @pytest.mark.parametrize(

@@ -2,18 +2,24 @@
 
 import sys
 
+from widemargin.cli.startup import forgo_pandas, importing
+
 LIBSVM_PROGRAMS = {"svm-train": "Train", "svm-predict": "Predict", "svm-scale": "Scale features"}
 """What each one does."""
 
 
 def main(arguments: list[str] | None = None) -> int:
     """Run a command, and return its exit code."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:  # the process is ours alone
+        arguments = sys.argv[1:]
+        if not any(each.startswith("--device") for each in arguments):  # Dask may want it
+            forgo_pandas()
     if arguments and arguments[0] in LIBSVM_PROGRAMS:
         from widemargin.cli.libsvm import PROGRAMS
 
         return PROGRAMS[arguments[0]](arguments[1:])
-    from widemargin.cli.app import app
+    with importing():
+        from widemargin.cli.app import app
 
     try:
         app(arguments, prog_name="widemargin")

@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option, Typer
 from widemargin import __version__
 from widemargin.cli import LIBSVM_PROGRAMS
 from widemargin.cli.options import spread
+from widemargin.cli.startup import importing
 from widemargin.cli.terminal import reporting
 from widemargin.tables.layout import Layout
 from widemargin.tables.settings import Settings
@@ -54,9 +55,10 @@ def train(
 ) -> None:
     """Prepare a table, tune a model, test it and save it."""
     with reporting() as warned:
-        from widemargin.cli import commands
+        with importing():
+            from widemargin.cli import train as command
 
-        commands.train(data, output, report, settings, layout, json, warned)
+        command.train(data, output, report, settings, layout, json, warned)
 
 
 @app.command()
@@ -80,7 +82,8 @@ def predict(
 ) -> None:
     """Write a prediction for each row."""
     with reporting():
-        from widemargin.cli import commands
+        with importing():
+            from widemargin.cli import commands
 
         commands.predict(model, data, output, layout, keep or [], probabilities, margins, json)
 
@@ -99,7 +102,8 @@ def evaluate(
 ) -> None:
     """Measure a model's error on rows with known targets."""
     with reporting():
-        from widemargin.cli import commands
+        with importing():
+            from widemargin.cli import commands
 
         commands.evaluate(model, data, target, layout, json)
 
@@ -108,9 +112,9 @@ def evaluate(
 def info(model: Model, json: Json = False) -> None:
     """Show what a model is, and how it was made."""
     with reporting():
-        from widemargin.cli import commands
+        from widemargin.cli import info as command
 
-        commands.info(model, json)
+        command.info(model, json)
 
 
 # These are here to be listed. `main` hands them their arguments before Typer can parse any.

@@ -1,67 +1,23 @@
-"""What the commands do, once their arguments are parsed."""
+"""The commands that apply a model to a table: `predict` and `evaluate`."""
 
 import sys
 from collections.abc import Iterator
-from contextlib import nullcontext, redirect_stdout
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-import widemargin
 from widemargin.cli.files import open_data, open_model, reading_notes, tell_notes
 from widemargin.cli.outputs import check_outputs
 from widemargin.cli.terminal import say, show, show_json
 from widemargin.formats.atomic import replacing
 from widemargin.report import sections
 from widemargin.tables import evaluation
-from widemargin.tables.account import describe_model
 from widemargin.tables.layout import Layout
 from widemargin.tables.model import TableModel
 from widemargin.tables.reading import read_pieces, read_table
-from widemargin.tables.settings import Settings
-from widemargin.tables.training import Training
 from widemargin.tables.writing import prediction_columns, write_csv
 
 NOT_CSV = {".xlsx", ".xls", ".ods", ".parquet", ".json", ".gz", ".bz2", ".xz", ".zip", ".zst"}
-
-
-def train(
-    data: Path,
-    output: Path,
-    report: Path | None,
-    settings: Settings,
-    layout: Layout,
-    as_json: bool,
-    warned: list[str],
-) -> None:
-    """Train, save, and give an account."""
-    source = open_data(data, layout)
-    check_outputs([data], output, report)
-    say(f"Reading {data}")
-    try:
-        table = read_table(source, [settings.target] if settings.target else [])
-        with redirect_stdout(sys.stderr):  # where a verbose estimator's progress belongs
-            model, trial = Training(table, settings, say, verbose=sys.stderr.isatty()).run()
-    except ValueError:
-        tell_notes(source)
-        raise
-    except RuntimeError as error:
-        if not settings.device:
-            raise
-        raise ValueError(f"--device {settings.device}: {error}") from None
-    model.summary["notes"] += warned
-    widemargin.save(model, output)
-    say(f"Wrote {output}")
-    if as_json:
-        show_json(model.summary)
-    else:
-        show(sections.training_sections(model.summary))
-    if report:
-        from widemargin.report.page import render
-
-        page = render(model.summary, trial)
-        with replacing(report) as file:
-            file.write(page.encode(errors="backslashreplace"))
-        say(f"Wrote {report}")
 
 
 def predict(
@@ -119,21 +75,6 @@ def evaluate(path: Path, data: Path, target: str | None, layout: Layout, as_json
         show_json(scores | {"notes": notes})
     else:
         show([sections.score_section(scores["task"], scores), *sections.notes_section(notes)])
-
-
-def info(path: Path, as_json: bool) -> None:
-    """Say what a model is, and how it was made."""
-    model = open_model(path)
-    summary = model.summary or {"task": model.target.task, "model": describe_model(model)}
-    try:
-        if as_json:
-            show_json(summary)
-        elif model.summary:
-            show(sections.training_sections(summary))
-        else:
-            show([sections.model_section(summary["model"])])
-    except (KeyError, TypeError, AttributeError) as error:
-        raise ValueError(f"The account of the training in {path} is damaged ({error!r}).") from None
 
 
 def _names(model: TableModel) -> list[str]:

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-import widemargin
 from widemargin.cli.terminal import say
+from widemargin.storage import load
 from widemargin.tables.bare import BareModel
 from widemargin.tables.layout import Layout
 from widemargin.tables.model import TableModel
@@ -27,7 +27,7 @@ def open_data(path: Path, layout: Layout) -> Source:
 
 def open_model(path: Path) -> TableModel:
     """A model that `train` wrote, or an estimator that was saved from Python."""
-    model = widemargin.load(path)
+    model = load(path)
     return model if isinstance(model, TableModel) else BareModel.around(model)
 
 

@@ -1,33 +1,19 @@
 """LIBSVM's three programs. None imports scikit-learn, which would double a small run's time."""
 
-import atexit
-import gc
 import os
 import sys
 from collections.abc import Callable
 from importlib import import_module
-from types import ModuleType
 
 from widemargin.cli import LIBSVM_PROGRAMS
 from widemargin.cli.libsvm_flags import UsageError
-
-
-def _load(module: str) -> ModuleType:
-    """Import, and spare the collector Numba's many objects: a quarter of a small run's time."""
-    if module in sys.modules or not gc.isenabled():
-        return import_module(module)
-    gc.disable()
-    try:
-        return import_module(module)
-    finally:
-        gc.freeze()
-        gc.enable()
-        atexit.register(gc.freeze)
+from widemargin.cli.startup import importing
 
 
 def _program(name: str, module: str) -> Callable[[list[str]], int]:
     def run(arguments: list[str]) -> int:
-        program = _load(f"widemargin.cli.{module}")
+        with importing():
+            program = import_module(f"widemargin.cli.{module}")
         if "--help" in arguments:
             print(program.USAGE)
             return 0

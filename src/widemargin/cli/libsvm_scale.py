@@ -54,7 +54,7 @@ def main(arguments: list[str]) -> None:
     for y, X in ranges.scaled(data):
         entries += X.nnz
         labels = (f"{label:.17g}" for label in y.tolist())
-        sys.stdout.write(b"".join(format_rows(labels, X, ranges.features, "{}:{:g} ")).decode())
+        sys.stdout.write(b"".join(format_rows(labels, X, ranges.features, "%d:%g ")).decode())
     if entries > data.X.nnz and ranges.x.lower:
         print(
             f"WARNING: scaling raised the number of nonzeros from {data.X.nnz} to {entries}. "

@@ -14,6 +14,8 @@ from widemargin.formats.atomic import PathLike, replacing
 
 FORMAT, VERSION = "widemargin-model", 1
 DOCUMENT, CHECKSUMS = "model.json", "SHA256SUMS"
+TABLE_MODEL = "table_model"
+"""The kind of the command line's models."""
 
 MOST_BYTES, MOST_DOCUMENT_BYTES, MOST_MEMBERS = 2**32, 2**27, 100_000
 """Unpacked. They keep a small file from filling the memory."""

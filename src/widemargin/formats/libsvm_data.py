@@ -144,10 +144,12 @@ def _diagnose(line: Line, leading: int) -> ValueError:
 
 
 def format_rows(
-    heads: Iterable[str], X: csr_array, features: NDArray[np.int64], style: str = "{}:{!r} "
+    heads: Iterable[str], X: csr_array, features: NDArray[np.int64], style: str = "%d:%r "
 ) -> Iterator[bytes]:
     """A line for each row: its head, and its stored entries. By default no digit is lost."""
-    for head, start, stop in zip(heads, X.indptr[:-1], X.indptr[1:], strict=True):
-        indices, values = features[X.indices[start:stop]].tolist(), X.data[start:stop].tolist()
-        pairs = "".join(map(style.format, indices, values)).replace(".0 ", " ")
+    ends, indices = X.indptr.tolist(), features[X.indices]
+    for head, start, stop in zip(heads, ends[:-1], ends[1:], strict=True):
+        cells = [0] * (2 * (stop - start))
+        cells[::2], cells[1::2] = indices[start:stop].tolist(), X.data[start:stop].tolist()
+        pairs = (style * (stop - start) % tuple(cells)).replace(".0 ", " ")
         yield f"{head} {pairs}\n".encode()

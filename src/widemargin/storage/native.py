@@ -6,13 +6,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.formats import records
-from widemargin.formats.archive import damaged, read_archive, write_archive
+from widemargin.formats.archive import TABLE_MODEL, damaged, read_archive, write_archive
 from widemargin.formats.atomic import PathLike
 from widemargin.formats.shapes import instance, take
 from widemargin.formats.values import Codec, Decoder, Encoder, UnstorableError, name_of
 from widemargin.storage import schema
-
-TABLE_MODEL = "table_model"
 
 _MALFORMED = ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError
 """What well-formed JSON of the wrong structure can set off."""
@@ -25,12 +23,16 @@ def save(model: Any, path: PathLike) -> None:
     was at `path` stays as it is until the new file is complete.
     """
     codecs = [*records.CODECS, *schema.CODECS]
+    estimator = model
     if hasattr(model, "to_state"):
         codecs.append(_table_codec())
+        estimator = model.estimator
     elif isinstance(model, BaseEstimator):
         check_is_fitted(model)
     else:
         raise UnstorableError(f"save takes a fitted model and then a path, not {name_of(model)}.")
+    if all(codec.kind is not type(estimator) for codec in codecs):
+        codecs += schema.search_codecs()
     encoder = Encoder(codecs)
     write_archive(path, encoder.encode(model), encoder.arrays)
 
@@ -44,6 +46,9 @@ def load(path: PathLike) -> Any:
     codecs = [*records.CODECS, *schema.CODECS]
     if tabular := isinstance(document, dict) and document.get("$") == TABLE_MODEL:
         codecs.append(_table_codec())
+    estimator = document.get("estimator") if tabular else document
+    if isinstance(estimator, dict) and all(codec.tag != estimator.get("$") for codec in codecs):
+        codecs += schema.search_codecs()
     try:
         model = Decoder(codecs, arrays).decode(document)
     except _MALFORMED as error:

@@ -21,8 +21,6 @@ from widemargin.machines.fit import Fit
 from widemargin.machines.multiclass import Binary, OneVsOne, Scheme
 from widemargin.machines.probability import Calibration
 from widemargin.runtime.parameters import COUNT, FINITE, FLAG, NONE, WHOLE, Rule
-from widemargin.selection import SVCCV, SVRCV
-from widemargin.theory import RadiusMarginSVC, StructuralRiskSearch
 
 FITTED = Rule(
     "a fitted estimator", lambda value: isinstance(value, BaseEstimator) and _is_fitted(value)
@@ -253,9 +251,18 @@ CODECS = [
     _estimator("LinearSVC", estimators.LinearSVC, _linear_classifier),
     _estimator("LinearSVR", estimators.LinearSVR, _linear_regressor),
     _estimator("VirtualSVC", estimators.VirtualSVC, _virtual),
-    _estimator("SVCCV", SVCCV, _search, _cross_validated),
-    _estimator("SVRCV", SVRCV, _search, _cross_validated),
-    _estimator("StructuralRiskSearch", StructuralRiskSearch, _search, _structural),
-    _estimator("RadiusMarginSVC", RadiusMarginSVC, _chooser, _radius_margin),
     simple("image_shift", ImageShift, "shape", "down", "right", "fill"),
 ]
+
+
+def search_codecs() -> list[Codec]:
+    """Those of the estimators that choose another. They are slow to import, and seldom needed."""
+    from widemargin.selection import SVCCV, SVRCV
+    from widemargin.theory import RadiusMarginSVC, StructuralRiskSearch
+
+    return [
+        _estimator("SVCCV", SVCCV, _search, _cross_validated),
+        _estimator("SVRCV", SVRCV, _search, _cross_validated),
+        _estimator("StructuralRiskSearch", StructuralRiskSearch, _search, _structural),
+        _estimator("RadiusMarginSVC", RadiusMarginSVC, _chooser, _radius_margin),
+    ]

@@ -128,12 +128,15 @@ def text_rows(source: Source, expected: Sequence[str]) -> Iterator[Row]:
 
 def _delimiter(lines: list[str], expected: Sequence[str]) -> str:
     """Under a lone name, spaces part the words of one column."""
-    from clevercsv import Sniffer
-
     sample = "".join(line for line in lines if line.strip())[:SNIFFED_CHARACTERS]
     top = "".join(sample.splitlines()[:1]).strip('" ')
     spaced = " " in top and fold(top) not in map(fold, expected)
-    dialect = Sniffer().sniff(sample, delimiters=[*",;\t|", *" " * spaced]) if sample else None
+    rivals = [*";\t|", *" " * spaced]
+    if not any(rival in sample for rival in rivals):
+        return ","
+    from clevercsv import Sniffer  # which takes a tenth of a second
+
+    dialect = Sniffer().sniff(sample, delimiters=[",", *rivals])
     return (dialect and dialect.delimiter) or ","
 
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.model_selection import GroupKFold
 
 from widemargin.runtime.arrays import Indices
 from widemargin.tables.names import quoted, word_key
@@ -69,6 +68,8 @@ class Splitter:
         if (distinct := len(np.unique(keys))) < 2:
             raise ValueError(f"One {self.by} is left to tune on. Lower --holdout, or fix --C.")
         if self.by == "group":
+            from sklearn.model_selection import GroupKFold  # slow to import
+
             return list(GroupKFold(min(count, distinct)).split(places, groups=keys))
         cuts = np.quantile(keys, np.arange(1, count + 1) / (count + 1), method="lower")
         periods = np.unique(

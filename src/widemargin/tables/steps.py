@@ -7,8 +7,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.preprocessing import normalize
 
 from widemargin.runtime.arrays import Indices, Matrix, Vector
 from widemargin.tables.layout import DateOrder
@@ -169,10 +167,7 @@ class Text(Step):
 
     @classmethod
     def fit(cls, table: Table, column: str, rows: Indices) -> Self:
-        split, texts = (
-            CountVectorizer(token_pattern=TERM).build_analyzer(),
-            _texts(table, column, rows),
-        )
+        split, texts = _term_counter().build_analyzer(), _texts(table, column, rows)
         counts = Counter(term for text in texts for term in set(split(text))) or Counter([""])
         terms = sorted(sorted(counts, key=lambda term: (-counts[term], term))[:MOST_TERMS])
         holding = np.array([counts[term] for term in terms])
@@ -184,9 +179,11 @@ class Text(Step):
 
     @cached_property
     def _counter(self) -> Any:
-        return CountVectorizer(token_pattern=TERM, vocabulary=self.terms, dtype=float)
+        return _term_counter(self.terms)
 
     def apply(self, table: Table, name: str, rows: Indices) -> Any:
+        from sklearn.preprocessing import normalize
+
         counts = self._counter.transform(_texts(table, name, rows))
         counts.data = (1 + np.log(counts.data)) * self.weights[counts.indices]
         return normalize(counts)
@@ -234,6 +231,12 @@ class Indexed(Step):
     def describe(self) -> str:
         scaled = bool((self.scales != 1).any())
         return f"{self.width:,} numbered features" + ", each divided by its range" * scaled
+
+
+def _term_counter(terms: list[str] | None = None) -> Any:
+    from sklearn.feature_extraction.text import CountVectorizer  # only free text pays for this
+
+    return CountVectorizer(token_pattern=TERM, vocabulary=terms, dtype=float)
 
 
 def _texts(table: Table, name: str, rows: Indices) -> list[str]:

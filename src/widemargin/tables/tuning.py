@@ -1,4 +1,7 @@
-"""Choosing whichever of an estimator's main parameters the user has left open."""
+"""Choosing whichever of an estimator's main parameters the user has left open.
+
+The searches are slow to import, so that waits until there is something to tune.
+"""
 
 from collections.abc import Callable, Collection
 from typing import Any
@@ -6,10 +9,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.metrics import get_scorer_names
-from sklearn.model_selection import GridSearchCV
 
-from widemargin import SVC, SVCCV, SVR, SVRCV
+import widemargin
+from widemargin.estimators import SVC, SVR
 from widemargin.estimators.named_kernels import resolve_kernel
 from widemargin.kernels import Linear
 from widemargin.runtime.team import Team
@@ -17,7 +19,6 @@ from widemargin.tables.machines import tunable_parameters
 from widemargin.tables.names import listed, quoted, suggestion
 from widemargin.tables.settings import Settings
 from widemargin.tables.splits import Split
-from widemargin.theory import StructuralRiskSearch
 
 CS, NUS, GAMMA_FACTORS = (
     4.0 ** np.arange(-2, 5),
@@ -42,6 +43,8 @@ def scoring(settings: Settings, estimator: Any, classes: int) -> str:
     """scikit-learn's name for the metric to tune for."""
     if settings.metric is None:
         return "accuracy" if is_classifier(estimator) else "r2"
+    from sklearn.metrics import get_scorer_names
+
     name = settings.metric.lower().replace("-", "_")
     name, said = ALIASES.get(name, name), f"--metric {quoted(settings.metric)}"
     fitting = [
@@ -87,7 +90,7 @@ def search(
         _refuse(
             settings, ["folds", "max_time"], "--select structural-risk fits its whole grid once"
         )
-        return StructuralRiskSearch(estimator, grid).fit(X, y)
+        return widemargin.theory.StructuralRiskSearch(estimator, grid).fit(X, y)
     splits = folds()
     shared = {"cv": splits, "scoring": metric, "refit": False}
     if any(part in metric for part in (*OF_PROBABILITIES, "auc", "average_precision")) and any(
@@ -97,7 +100,7 @@ def search(
             f"--metric {settings.metric} needs every class in every fold, and one is too rare. "
             "Lower --folds, or tune for balanced_accuracy."
         )
-    automatic = SVCCV() if is_classifier(estimator) else SVRCV()
+    automatic = widemargin.SVCCV() if is_classifier(estimator) else widemargin.SVRCV()
     own = {name: value for name, value in estimator.get_params(deep=False).items() if name in fixed}
     own.pop("verbose", None)
     lists = {name + "s": [own.pop(name)] for name in ("C", "gamma", "epsilon") if name in own}
@@ -116,6 +119,8 @@ def search(
             lists["gammas"] = [_named_gamma(estimator, X)]
         automatic.set_params(**own | lists | shared, max_time=settings.max_time, verbose=verbose)
         return automatic.fit(X, y)
+    from sklearn.model_selection import GridSearchCV
+
     # A nu that the classes' sizes do not allow fails, and the search passes over it.
     failure = np.nan if len(grid.get("nu", ())) > 1 else "raise"
     return GridSearchCV(estimator, grid, error_score=failure, **shared).fit(X, y)

@@ -74,11 +74,11 @@ def read_numbers(texts: Texts, mark: Mark) -> Vector:
     [1234.5, -2.0, 0.5, nan]
     """
     texts = pc.if_else(matching(texts, NUMBERS[mark]), texts, None)
-    percent = matching(texts, "%")
-    if matching(texts, "-$").any():
-        texts = pc.replace_substring_regex(texts, "^(.*)-$", r"-\1")
-    if matching(texts, r"[^-+.\deE]" if mark == "point" else r"[^-+\deE]").any():
-        point = "." if mark == "point" else ","
+    percent = False
+    if matching(texts, r"[^-+.\deE]|-$" if mark == "point" else r"[^-+\deE]|-$").any():
+        point, percent = "." if mark == "point" else ",", matching(texts, "%")
+        if matching(texts, "-$").any():
+            texts = pc.replace_substring_regex(texts, "^(.*)-$", r"-\1")
         texts = pc.replace_substring_regex(texts, "[−–(]", "-")
         texts = pc.replace_substring_regex(texts, rf"[^-\deE{point}]", "")
         texts = pc.replace_substring(texts, point, ".")
