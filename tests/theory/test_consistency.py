@@ -7,7 +7,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from samples import clusters, wave
 from widemargin import SVC, SVR
-from widemargin.theory import consistency_curve, vc_confidence
+from widemargin.theory import consistency_curve, risk_report, vc_confidence
 
 X = np.random.default_rng(0).random((20_000, 1))
 y = X[:, 0] >= 0.5
@@ -69,3 +69,14 @@ def test_a_regression_has_risks_and_no_bound():
 def test_nonsense_is_refused(options, words):
     with pytest.raises(ValueError, match=words):
         consistency_curve(KNeighborsClassifier(), *clusters(classes=3), **options)
+
+
+@pytest.mark.parametrize("gamma", [0.5, "scale"])
+def test_the_bound_is_the_best_guarantee_of_the_full_report(gamma):
+    y = np.arange(200) % 2
+    X = np.random.default_rng(0).normal(size=(200, 2)) / 2 + 4 * y[:, None]
+    model = SVC(gamma=gamma, C=10)
+    curve = consistency_curve(model, X, y, sizes=[200], X_test=X, y_test=y, n_repeats=1)
+    expected = risk_report(model.fit(X, y), X, y).best_guarantee.value
+    assert curve.bound[0] == pytest.approx(expected, rel=1e-3)
+    assert (expected < 1) == (gamma == 0.5)

@@ -23,11 +23,11 @@ WHOLE_REFITS = 300
 
 
 class Assessment:
-    """Fills ledgers, and makes a report of each."""
+    """Fills ledgers, and makes a report of each. Only a `full` one has the costly estimates."""
 
-    def __init__(self, sample: Sample, failed: Preconditions) -> None:
+    def __init__(self, sample: Sample, failed: Preconditions, *, full: bool = True) -> None:
         self.sample, self.failed, self.model = sample, failed, sample.model
-        self.left_out = self._left_out()
+        self.full, self.left_out = full, self._left_out() if full else None
 
     def report(self, ledger: Ledger) -> RiskReport:
         """That of the whole model."""
@@ -59,7 +59,7 @@ class Assessment:
             if self.left_out is not None:
                 outputs = self.left_out[machine.number, machine.rows]
                 self._exact(ledger, machine.targets * outputs <= 0)
-            if sample.definite and not (sample.virtual or sample.approximate):
+            if self.full and sample.definite and not (sample.virtual or sample.approximate):
                 self._by_multipliers(ledger, machine)
         return replace(_close(ledger, support, wrong), subject=machine.name, **geometry)
 

@@ -196,23 +196,19 @@ def pac_bayes_bound(normalised_margins: Any, delta: float = 0.05, mu: float | No
     check_values("pac_bayes_bound", delta=(delta, DELTA), mu=(mu, POSITIVE | NONE))
     t = _check_margins(normalised_margins)
 
-    def at(mu: float) -> float:
-        q, price = (
-            special.ndtr(-mu * t).mean(),
-            (mu**2 / 2 + math.log((len(t) + 1) / delta)) / len(t),
-        )
+    mus = np.array([mu]) if mu else np.geomspace(0.5, 2 * math.sqrt(len(t)), 80)
+    risks = np.array([special.ndtr(-each * t).mean() for each in mus])
+    prices = (mus**2 / 2 + math.log((len(t) + 1) / delta)) / len(t)
 
-        def excess(p: float) -> float:
-            return float(special.rel_entr(q, p) + special.rel_entr(1 - q, 1 - p) - price)
+    def excess(p: float, q: float, price: float) -> float:
+        return float(special.rel_entr(q, p) + special.rel_entr(1 - q, 1 - p) - price)
 
-        top = 1 - 1e-12
-        return (
-            2.0
-            if q >= top or excess(top) <= 0
-            else 2 * float(optimize.brentq(excess, max(q, 1e-300), top))
-        )
-
-    return at(mu) if mu else min(map(at, np.geomspace(0.5, 2 * math.sqrt(len(t)), 80)))
+    best = top = 1 - 1e-12
+    # With the likeliest winners first, most scales are ruled out without finding their root.
+    for k in np.argsort(risks + np.sqrt(2 * risks * prices) + prices):
+        if (q := risks[k]) < best and excess(best, q, prices[k]) > 0:
+            best = float(optimize.brentq(excess, max(q, 1e-300), best, args=(q, prices[k])))
+    return 2.0 if best == top else 2 * best
 
 
 def soft_margin_bound(effective_dimension: float, n_samples: int, delta: float = 0.05) -> float:

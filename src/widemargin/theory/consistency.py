@@ -12,7 +12,7 @@ from widemargin.runtime.arrays import Indices, Vector
 from widemargin.runtime.parameters import COUNT, check_values
 from widemargin.theory.bounds import DELTA, empirical_risk, vc_bound
 from widemargin.theory.provenance import trace
-from widemargin.theory.risk import risk_report
+from widemargin.theory.risk import best_guarantee
 from widemargin.theory.sample import SUPPORTED
 
 HELD_OUT_SHARE, STEPS = 0.25, 8
@@ -91,7 +91,7 @@ def consistency_curve(
         if vc_dimension is not None:
             bound = vc_bound(seen, vc_dimension, n, delta)
         elif classifies and isinstance(trace(model, sample[0]).model, SUPPORTED):
-            bound = risk_report(model, *sample, delta=delta).best_guarantee.value
+            bound = best_guarantee(model, *sample, delta).value
         return (
             seen,
             true_risk(model) if true_risk else risk_on(model, X_test, column_or_1d(y_test)),

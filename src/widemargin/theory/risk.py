@@ -11,7 +11,7 @@ from widemargin.theory.held_out import enter_test_set
 from widemargin.theory.ledger import Ledger
 from widemargin.theory.preconditions import Preconditions
 from widemargin.theory.provenance import trace
-from widemargin.theory.report import RiskReport
+from widemargin.theory.report import TRIVIAL, Bound, RiskReport
 from widemargin.theory.sample import Sample
 
 TEST_ADVICE = "Pass X_test and y_test: a bound on untouched rows holds however the model was made."
@@ -74,6 +74,17 @@ def risk_report(
             replace(part, assumptions=assumptions, advice=failed.advice) for part in found.machines
         ],
     )
+
+
+def best_guarantee(model: Any, X: Any, y: Any, delta: float) -> Bound:
+    """That of `risk_report`, without the refits that only its other figures need."""
+    if (origin := trace(model, X)).taints:
+        return TRIVIAL
+    ledger = Ledger(float(delta), origin.candidates)
+    with Team(getattr(origin.model, "n_jobs", None)) as team:
+        sample = Sample(origin.model, origin.rows, y, None, team)
+        failed = Preconditions(sample, origin, ledger.candidates)
+        return Assessment(sample, failed, full=False).report(ledger).best_guarantee
 
 
 def _assumptions(sample: Sample, tested: bool) -> list[str]:
