@@ -12,7 +12,9 @@ def main(arguments: list[str] | None = None) -> int:
     """Run a command, and return its exit code."""
     if arguments is None:  # the process is ours alone
         arguments = sys.argv[1:]
-        if not any(each.startswith("--device") for each in arguments):  # Dask may want it
+        if not any(
+            each.startswith(("--device", "device=")) for each in arguments
+        ):  # Dask may want it
             forgo_pandas()
     if arguments and arguments[0] in LIBSVM_PROGRAMS:
         from widemargin.cli.libsvm import PROGRAMS

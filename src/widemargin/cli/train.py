@@ -6,6 +6,7 @@ from pathlib import Path
 
 from widemargin.cli.files import open_data, tell_notes
 from widemargin.cli.outputs import check_outputs
+from widemargin.cli.startup import importing
 from widemargin.cli.terminal import say, show, show_json
 from widemargin.formats.atomic import replacing
 from widemargin.report import sections
@@ -48,7 +49,8 @@ def train(
     else:
         show(sections.training_sections(model.summary))
     if report:
-        from widemargin.report.page import render
+        with importing():
+            from widemargin.report.page import render
 
         page = render(model.summary, trial)
         with replacing(report) as file:

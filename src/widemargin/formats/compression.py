@@ -4,8 +4,9 @@ import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, cast
 
 from xopen import xopen
 
@@ -13,13 +14,13 @@ from widemargin.formats.atomic import PathLike
 
 
 @contextmanager
-def unpacked(path: PathLike) -> Iterator[Any]:
+def unpacked(path: PathLike) -> Iterator[BufferedReader]:
     """The bytes of a file or a pipe: plain, gzip, bzip2, xz, Zstandard, or alone in a zip."""
     with Path(path).open("rb") as file:
         try:
             zipped = Path(path).suffix.lower() == ".zip"
             with _only_member(file) if zipped else xopen(file, "rb", threads=0) as stream:
-                yield stream
+                yield cast(BufferedReader, stream)  # each of them can peek
         except (ValueError, MemoryError):
             raise
         except Exception as error:  # each compression has errors of its own
