@@ -1,6 +1,7 @@
-"""The data folder, which each of these examples takes as its one argument.
+"""The data folder, which is the one argument of the examples on published data.
 
 It holds NAME.npz, with the arrays X_train, y_train, X_test and y_test, for each numeric set.
+docs/reproductions.md lists the sets and their splits.
 """
 
 import sys

@@ -1,7 +1,8 @@
 """Why to scale and tune: the three sets of Hsu, Chang and Lin's practical guide.
 
-They are published on LIBSVM's data page. svmguide2 has no test rows there, so it is scored by
-5-fold cross-validation, with the scaling and the tuning inside each fold.
+They are published on LIBSVM's data page. svmguide2 has no test set there, so the two parts that
+the data folder has of it are joined again. It is scored by 5-fold cross-validation, with the
+scaling and the tuning inside each fold.
 """
 
 import numpy as np
