@@ -11,6 +11,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from sklearn.datasets import dump_svmlight_file, load_iris
 
@@ -178,6 +180,12 @@ def test_an_estimator_saved_from_python_works(run):
         ("train iris.csv -t kind -o m --C -1 --gamma 1", "C"),
         ("train iris.csv -t kind -o m --encoding nonsense", "--encoding"),
         ("train iris.csv -t kind -o m --metric roc_auc_ovr", "needs --probability"),
+        ("train iris.csv -t kind -o m --param gamma=wide", "'wide'"),
+        ("train iris.csv -t kind -o m --param max_iter=99 --max-time 5", "takes no 'max_iter'"),
+        ("train iris.csv -t kind -o m --select structural-risk --max-time 5", "--max-time has no"),
+        (f"train iris.csv -t kind -o m {FIXED} --metric f1_macro", "--metric has no effect"),
+        (f"train iris.csv -t kind -o m {FIXED} --select structural-risk", "--select has no effect"),
+        ("train iris.csv -o m --task novelty --max-time 5", "--max-time has no effect"),
         ("info iris.csv", "iris.csv"),
     ],
 )
@@ -241,3 +249,90 @@ def test_help_lists_every_command_and_imports_nothing_heavy():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert all(name in done.stdout for name in ("predict", "evaluate", "info", "svm-scale"))
     assert not re.search(r"\| +(numpy|sklearn|pyarrow|rich)\n", done.stderr)
+
+
+def test_the_words_for_missing_values_outlast_training(run):
+    write("d.csv", "region,y", ["NA", "", "EU"] * 20, ["america", "gap", "europe"] * 20)
+    run(f"train d.csv -t y -o m {FIXED} --not-missing NA --missing unknown")
+    write("new.csv", "region,y", ["NA", "unknown"], ["america", "gap"])
+    assert predicted(run("predict m new.csv")) == ["america", "gap"]
+    assert run("evaluate m new.csv --json")["errors"] == 0
+    assert predicted(run("predict m new.csv --missing NA")) == ["gap", "gap"]
+
+
+@pytest.mark.parametrize(("low", "option"), [("1,5", ""), ("1,500", "--decimal comma")])
+def test_the_decimal_mark_of_training_settles_a_doubt_and_no_more(run, low, option):
+    Path("d.csv").write_text("x;y\n" + f"{low};low\n1.500;high\n" * 20)
+    run(f"train d.csv -t y -o m {FIXED} {option}")
+    Path("new.csv").write_text("x\n1.500\n")
+    assert predicted(run("predict m new.csv")) == ["high"]
+    assert predicted(run("predict m new.csv --decimal point")) == ["low"]
+    Path("new.csv").write_text("x\n1.500\n1.5\n")
+    assert predicted(run("predict m new.csv")) == ["low", "low"]
+
+
+def test_the_date_order_of_training_settles_a_doubt_and_no_more(run):
+    days = ["06/01/2024", "13/01/2024", "01/06/2024", "13/06/2024"] * 10
+    write("d.csv", "day,y", days, ["winter", "winter", "summer", "summer"] * 10)
+    run(f"train d.csv -t y -o m {FIXED}")
+    write("new.csv", "Day", ["06/01/2024"])
+    assert predicted(run("predict m new.csv")) == ["winter"]
+    write("new.csv", "Day", ["06/01/2024", "01/13/2024"])
+    assert predicted(run("predict m new.csv")) == ["summer", "winter"]
+
+
+def test_libsvm_index_1_is_always_an_estimators_first_column(run):
+    widemargin.save(model := widemargin.SVC().fit(X, Y), "m")
+    dump_svmlight_file(X, Y, "one.svm", zero_based=False)
+    assert predicted(run("predict m one.svm")) == model.predict(X).astype(str).tolist()
+    dump_svmlight_file(X, Y, "zero.svm", zero_based=True)
+    assert "feature 0, and the model's are numbered from 1" in run("predict m zero.svm", 1)
+
+
+@pytest.mark.parametrize("name", ["new.csv", "new.parquet"])
+def test_a_kept_column_is_copied_as_it_is_written(run, name):
+    run(f"train iris.csv -t kind -o m {FIXED}")
+    ids = ["NA", "null", "?", "007", ""]
+    write("new.csv", "id,a,b,c,d", ids, *X[:5].T)
+    pq.write_table(pa.table([ids, *X[:5].T], names=["id", *"abcd"]), "new.parquet")
+    rows = csv.DictReader(io.StringIO(run(f"predict m {name} --keep id")))
+    assert [row["id"] for row in rows] == ids
+
+
+def test_an_error_advises_only_options_that_would_help(run):
+    write("stray.csv", "a,b,c,d,kind", [*X[:-1, 0], "oops"], *X.T[1:], LABELS)
+    assert "--categorical" in run(f"train stray.csv -t kind -o m {FIXED}", 1)
+    run(f"train stray.csv -t kind -o m {FIXED} --categorical a")
+    of_target = run(f"train stray.csv -t a -o m {FIXED}", 1)
+    assert "--task classification" in of_target
+    run(f"train iris.csv -t kind -o m {FIXED}")
+    assert "--categorical" not in of_target + run("predict m stray.csv", 1)
+    widemargin.save(widemargin.SVC().fit(X, Y), "m")
+    assert "--target" not in run("predict m iris.csv", 1)
+
+
+@pytest.mark.parametrize(
+    ("param", "value", "grid"),
+    [("max_time=5", 5, True), ("verbose=true", True, False), ("gamma=scale", "scale", False)],
+)
+def test_a_given_parameter_survives_the_tuning_of_others(run, param, value, grid):
+    notes = run(f"train iris.csv -t kind -o m --json --param {param}")["notes"]
+    assert any("fixed grid" in note for note in notes) == grid
+    assert getattr(widemargin.load("m").estimator, param.partition("=")[0]) == value
+
+
+@pytest.mark.parametrize(
+    ("line", "needless"),
+    [
+        (f"train iris.csv -t kind -o m {FIXED}", ""),
+        ("predict m iris.csv", "|widemargin.tables.training"),
+        ("evaluate m iris.csv", "|widemargin.tables.training"),
+        ("info m", "|numpy|pyarrow"),
+    ],
+)
+def test_a_command_imports_only_what_it_needs(run, line, needless):
+    run(f"train iris.csv -t kind -o m {FIXED}")
+    command = [sys.executable, "-X", "importtime", "-m", "widemargin", *line.split()]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    always = "pandas.core|matplotlib|clevercsv|sklearn.model_selection"
+    assert not re.search(rf"\| +({always}{needless})\n", done.stderr)

@@ -140,6 +140,7 @@ def test_a_state_written_by_hand_to_the_documented_schema_opens(table_of):
     state = {
         "schema": 1,
         "columns": ["a", "b", "c", "y"],
+        "conventions": {"missing": [], "not_missing": [], "decimal": None},
         "target": {"task": "regression", "column": "y", "labels": [], "centre": 0, "scale": 1},
         "steps": [
             number,
@@ -157,7 +158,9 @@ def test_a_state_written_by_hand_to_the_documented_schema_opens(table_of):
 def test_an_altered_state_is_refused_or_still_usable(trained, data, junk):
     table, model = trained
     state = copy.deepcopy(model.to_state())
-    part = data.draw(st.sampled_from([state, state["target"], *state["steps"]]))
+    part = data.draw(
+        st.sampled_from([state, state["target"], state["conventions"], *state["steps"]])
+    )
     part[data.draw(st.sampled_from(sorted(part)))] = junk
     try:
         altered = TableModel.from_state(state, model.estimator)
@@ -181,3 +184,17 @@ def test_any_formula_gives_a_kernel_or_an_error(parts):
     except ValueError as error:
         found = str(error)
     assert isinstance(found, kernels.Kernel) or found in ("rbf", "poly") or "--kernel" in found
+
+
+def test_a_constant_keeps_its_unit(table_of):
+    table = table_of({"x": [0.1, 0.1, 0.1, "?"] * 15, "size": columns()["size"], "y": [0.1] * N})
+    model = Training(table, Settings(target="y", task="regression", **FIXED)).run()[0]
+    assert model.target.scale == 1
+    assert model.features(table_of({"x": [0.3], "size": [5]}))[0, 0] == pytest.approx(0.2)
+
+
+def test_a_row_counter_with_a_gap_is_still_left_out(table_of):
+    raw = columns()
+    table = table_of({"n": [*range(30), "?", *range(31, N)], "size": raw["size"], "y": raw["y"]})
+    model = Training(table, Settings(target="y", **FIXED)).run()[0]
+    assert [step.column for step in model.steps] == ["size"]

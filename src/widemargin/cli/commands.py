@@ -1,4 +1,4 @@
-"""What the commands do, once their arguments are parsed."""
+"""The commands that apply a model to a table: `predict` and `evaluate`."""
 
 import sys
 from collections.abc import Iterator
@@ -6,8 +6,8 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-import widemargin
-from widemargin.cli.files import check_outputs, open_data, open_model, reading_notes, tell_notes
+from widemargin.cli.files import open_data, open_model, reading_notes, tell_notes
+from widemargin.cli.outputs import check_outputs
 from widemargin.cli.terminal import say, show, show_json
 from widemargin.formats.atomic import replacing
 from widemargin.report import sections
@@ -15,50 +15,9 @@ from widemargin.tables import evaluation
 from widemargin.tables.layout import Layout
 from widemargin.tables.model import TableModel
 from widemargin.tables.reading import read_pieces, read_table
-from widemargin.tables.settings import Settings
-from widemargin.tables.training import Training, describe_model
 from widemargin.tables.writing import prediction_columns, write_csv
 
 NOT_CSV = {".xlsx", ".xls", ".ods", ".parquet", ".json", ".gz", ".bz2", ".xz", ".zip", ".zst"}
-
-
-def train(
-    data: Path,
-    output: Path,
-    report: Path | None,
-    settings: Settings,
-    layout: Layout,
-    as_json: bool,
-    warned: list[str],
-) -> None:
-    """Train, save, and give an account."""
-    source = open_data(data, layout)
-    check_outputs([data], output, report)
-    say(f"Reading {data}")
-    try:
-        table = read_table(source, [settings.target] if settings.target else [])
-        model, trial = Training(table, settings, say, verbose=sys.stderr.isatty()).run()
-    except ValueError:
-        tell_notes(source)
-        raise
-    except RuntimeError as error:
-        if not settings.device:
-            raise
-        raise ValueError(f"--device {settings.device}: {error}") from None
-    model.summary["notes"] += warned
-    widemargin.save(model, output)
-    say(f"Wrote {output}")
-    if as_json:
-        show_json(model.summary)
-    else:
-        show(sections.training_sections(model.summary))
-    if report:
-        from widemargin.report.page import render
-
-        page = render(model.summary, trial)
-        with replacing(report) as file:
-            file.write(page.encode(errors="backslashreplace"))
-        say(f"Wrote {report}")
 
 
 def predict(
@@ -79,6 +38,7 @@ def predict(
     if as_json and not output:
         raise ValueError("--json prints a summary, so give -o for the predictions.")
     model = open_model(path)
+    source.usual = model.conventions
     if probabilities and not hasattr(model.estimator, "predict_proba"):
         raise ValueError(f"{path} has no probabilities. Train a classifier with --probability.")
     if margins and not hasattr(model.estimator, "decision_function"):
@@ -103,6 +63,7 @@ def predict(
 def evaluate(path: Path, data: Path, target: str | None, layout: Layout, as_json: bool) -> None:
     """Score a model on rows with known targets."""
     source, model = open_data(data, layout), open_model(path)
+    source.usual = model.conventions
     scores = evaluation.evaluate(model, read_table(source, [*_names(model), target or ""]), target)
     if model.summary.get("file") == data.name:
         source.note(
@@ -114,21 +75,6 @@ def evaluate(path: Path, data: Path, target: str | None, layout: Layout, as_json
         show_json(scores | {"notes": notes})
     else:
         show([sections.score_section(scores["task"], scores), *sections.notes_section(notes)])
-
-
-def info(path: Path, as_json: bool) -> None:
-    """Say what a model is, and how it was made."""
-    model = open_model(path)
-    summary = model.summary or {"task": model.target.task, "model": describe_model(model)}
-    try:
-        if as_json:
-            show_json(summary)
-        elif model.summary:
-            show(sections.training_sections(summary))
-        else:
-            show([sections.model_section(summary["model"])])
-    except (KeyError, TypeError, AttributeError) as error:
-        raise ValueError(f"The account of the training in {path} is damaged ({error!r}).") from None
 
 
 def _names(model: TableModel) -> list[str]:

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-import widemargin
 from widemargin.cli.terminal import say
+from widemargin.storage import load
 from widemargin.tables.bare import BareModel
 from widemargin.tables.layout import Layout
 from widemargin.tables.model import TableModel
@@ -12,19 +12,6 @@ from widemargin.tables.names import quoted
 from widemargin.tables.sources import Source
 
 DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-
-
-def check_outputs(inputs: list[Path], *outputs: Path | None) -> None:
-    """Refuse, before any work is done, an output that cannot be written or would destroy a file."""
-    taken = list(inputs)
-    for path in filter(None, outputs):
-        if path.is_dir() or not path.parent.is_dir():
-            raise ValueError(f"Cannot write {path}: name a file in a folder that exists.")
-        for other in taken:
-            both = path.exists() and other.exists()
-            if path.resolve() == other.resolve() or (both and path.samefile(other)):
-                raise ValueError(f"Writing {path} would overwrite {other}. Choose another name.")
-        taken.append(path)
 
 
 def open_data(path: Path, layout: Layout) -> Source:
@@ -40,7 +27,7 @@ def open_data(path: Path, layout: Layout) -> Source:
 
 def open_model(path: Path) -> TableModel:
     """A model that `train` wrote, or an estimator that was saved from Python."""
-    model = widemargin.load(path)
+    model = load(path)
     return model if isinstance(model, TableModel) else BareModel.around(model)
 
 

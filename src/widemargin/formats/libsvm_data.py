@@ -61,17 +61,14 @@ class LibsvmData(NamedTuple):
 
 def read_libsvm(path: PathLike) -> LibsvmData:
     """A whole file, which may be compressed. An error gives the line and the column."""
-    return join(list(read_libsvm_chunks(path)))
-
-
-def read_libsvm_chunks(path: PathLike) -> Iterator[LibsvmData]:
-    """A file in pieces of bounded size, each with its own `features`."""
-    empty = True
-    for chunk in parse_rows(read_lines(path), 1):
-        empty = False
-        yield chunk._replace(y=chunk.y[:, 0])
-    if empty:
+    if not (chunks := list(parse_examples(read_lines(path)))):
         raise ValueError(f"{path} has no rows. Each should be a line such as '1 3:0.5 7:2'.")
+    return join(chunks)
+
+
+def parse_examples(lines: Iterable[Line]) -> Iterator[LibsvmData]:
+    """A data file's lines in pieces of bounded size, each with its own `features`."""
+    return (chunk._replace(y=chunk.y[:, 0]) for chunk in parse_rows(lines, 1))
 
 
 def join(chunks: Sequence[LibsvmData]) -> LibsvmData:
@@ -147,10 +144,12 @@ def _diagnose(line: Line, leading: int) -> ValueError:
 
 
 def format_rows(
-    heads: Iterable[str], X: csr_array, features: NDArray[np.int64], style: str = "{}:{!r} "
+    heads: Iterable[str], X: csr_array, features: NDArray[np.int64], style: str = "%d:%r "
 ) -> Iterator[bytes]:
     """A line for each row: its head, and its stored entries. By default no digit is lost."""
-    for head, start, stop in zip(heads, X.indptr[:-1], X.indptr[1:], strict=True):
-        indices, values = features[X.indices[start:stop]].tolist(), X.data[start:stop].tolist()
-        pairs = "".join(map(style.format, indices, values)).replace(".0 ", " ")
+    ends, indices = X.indptr.tolist(), features[X.indices]
+    for head, start, stop in zip(heads, ends[:-1], ends[1:], strict=True):
+        cells = [0] * (2 * (stop - start))
+        cells[::2], cells[1::2] = indices[start:stop].tolist(), X.data[start:stop].tolist()
+        pairs = (style * (stop - start) % tuple(cells)).replace(".0 ", " ")
         yield f"{head} {pairs}\n".encode()

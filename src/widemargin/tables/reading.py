@@ -3,14 +3,20 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, dropwhile, islice, takewhile
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from widemargin.formats.libsvm_data import join, read_libsvm_chunks
+from widemargin.formats.compression import cut_short
+from widemargin.formats.libsvm_data import join, parse_examples
+from widemargin.formats.text import Line, read_lines
+from widemargin.runtime.arrays import Indices
 from widemargin.tables.header import column_names, find_header, refuse_units
+from widemargin.tables.layout import Format, Layout
 from widemargin.tables.limits import MOST_BYTES, MOST_CELLS
 from widemargin.tables.names import quoted
 from widemargin.tables.sources import Row, Source, as_text, sheet_rows, text_rows
@@ -23,6 +29,15 @@ HEAD_ROWS = 60
 PIECE_CELLS, PIECE_ROWS = 500_000, (200, 20_000)
 """A piece's size trades memory against the cost of each call on a column."""
 
+_OF_TEXT = "encoding", "delimiter", "quotes"
+UNUSED: dict[Format, tuple[str, ...]] = {
+    "csv": ("sheet",),
+    "excel": _OF_TEXT,
+    "parquet": (*_OF_TEXT, "sheet", "header_line"),
+    "libsvm": (*_OF_TEXT, "sheet", "header_line", "decimal", "date_order"),
+}
+"""The fields of a Layout that each format has no use for."""
+
 LABEL = "label"
 """The name of the target in LIBSVM's format."""
 
@@ -31,6 +46,7 @@ def read_table(source: Source, expected: Sequence[str] = ()) -> Table:
     """All the rows. Names that are `expected` help to find the header."""
     pieces, cells, size = [], 0, 0
     for piece in read_pieces(source, expected):
+        piece.written = None  # which would double the memory
         pieces.append(piece)
         cells += len(piece) * len(piece.columns)
         size += sum(column.nbytes for column in piece.columns.values())
@@ -53,7 +69,7 @@ def read_pieces(source: Source, expected: Sequence[str] = ()) -> Iterator[Table]
     """The rows in order, in at least one piece."""
     empty = True
     try:
-        match source.format():
+        match _checked_format(source):
             case "libsvm":
                 pieces = _from_libsvm(source)
             case "parquet":
@@ -65,11 +81,23 @@ def read_pieces(source: Source, expected: Sequence[str] = ()) -> Iterator[Table]
             empty = False
             yield piece
     except pa.ArrowException as error:
-        raise source.damaged(error) from None
+        raise cut_short(source.path, error) from None
     except UnicodeError as error:
         raise ValueError(f"{source.path} cannot be decoded ({error}). Give --encoding.") from None
     if empty:
         raise ValueError(f"{source.path} has no rows of data.")
+
+
+def _checked_format(source: Source) -> Format:
+    found = source.format()
+    for name in UNUSED[found]:
+        if getattr(source.layout, name) != getattr(Layout, name):
+            option = "no-quotes" if name == "quotes" else name.replace("_", "-")
+            raise ValueError(
+                f"--{option} has no effect on {source.path}, whose format is {found}. "
+                "Leave it out, or give --format."
+            )
+    return found
 
 
 def _piece_rows(width: int) -> int:
@@ -77,11 +105,11 @@ def _piece_rows(width: int) -> int:
 
 
 def _cleaned(source: Source, texts: Texts) -> Texts:
-    added, removed = (
-        {word.strip().lower() for word in words}
-        for words in (source.layout.missing, source.layout.not_missing)
-    )
-    return without(pc.utf8_trim_whitespace(texts), (MISSING | added) - removed)
+    words = MISSING
+    for given in source.usual, source.layout:
+        words |= {word.strip().lower() for word in given.missing}
+        words -= {word.strip().lower() for word in given.not_missing}
+    return without(pc.utf8_trim_whitespace(texts), words)
 
 
 def _from_rows(source: Source, rows: Iterator[Row], expected: Sequence[str]) -> Iterator[Table]:
@@ -103,12 +131,24 @@ def _from_rows(source: Source, rows: Iterator[Row], expected: Sequence[str]) -> 
     names = column_names(source, line, header or [""] * len(top))
     least = max(k for k, cell in enumerate(header, 1) if cell.strip()) if header else len(names)
     body = _checked(source, chain(head[start:], rows), header, least, len(names))
+    places = {name: k for k, name in enumerate(names)}
     while piece := list(islice(body, _piece_rows(len(names)))):
         lines, records = zip(*piece, strict=True)
-        cells = _cleaned(source, pa.array(chain.from_iterable(records), pa.large_string()))
-        starts = np.arange(0, len(cells), len(names))
-        columns = {name: cells.take(starts + k) for k, name in enumerate(names)}
-        yield Table(source, columns, np.array(lines), headed=header is not None)
+        written = pa.array(chain.from_iterable(records), pa.large_string())
+        cells = _cleaned(source, written)
+        columns = {name: _column(cells, places, name) for name in names}
+        yield Table(
+            source,
+            columns,
+            np.array(lines),
+            headed=header is not None,
+            written=partial(_column, written, places),
+        )
+
+
+def _column(cells: Texts, places: dict[str, int], name: str) -> Texts:
+    """One column of `cells`, which come row after row."""
+    return cells.take(np.arange(places[name], len(cells), len(places)))
 
 
 def _filled(source: Source, rows: Iterable[Row]) -> Iterator[Row]:
@@ -153,24 +193,44 @@ def _checked(
             )
 
 
+def _piece(source: Source, written: dict[str, Texts], lines: Indices, indexed: Any = None) -> Table:
+    columns = {name: _cleaned(source, texts) for name, texts in written.items()}
+    return Table(source, columns, lines, indexed=indexed, written=written.get)
+
+
 def _from_parquet(source: Source) -> Iterator[Table]:
     from pyarrow.parquet import ParquetFile
 
     with ParquetFile(source.path) as file:
         names, done = column_names(source, 1, file.schema_arrow.names), 0
-        for batch in file.iter_batches(_piece_rows(len(names))):
-            columns = {}
+        last = source.layout.last_line or np.inf
+        for whole in file.iter_batches(_piece_rows(len(names))):
+            if done >= last:
+                return
+            lines = done + 1 + np.arange(len(whole))
+            done += len(whole)
+            if not (wanted := (lines <= last) & ~np.isin(lines, source.layout.skip_line)).any():
+                continue
+            batch = whole if wanted.all() else whole.filter(wanted)
+            written = {}
             for name, column in zip(names, batch.columns, strict=True):
                 if pa.types.is_nested(column.type):
                     raise source.error(1, f"a cell holds a {column.type}. Flatten it.", name)
-                columns[name] = _cleaned(source, column.cast(pa.large_string()))
-            yield Table(source, columns, done + 1 + np.arange(len(batch)))
-            done += len(batch)
+                written[name] = column.cast(pa.large_string())
+            yield _piece(source, written, lines[wanted])
 
 
 def _from_libsvm(source: Source) -> Iterator[Table]:
-    done = 0
-    for data in read_libsvm_chunks(source.path):
-        labels = _cleaned(source, pa.array(map(as_text, data.y.tolist()), pa.large_string()))
-        yield Table(source, {LABEL: labels}, done + 1 + np.arange(len(labels)), indexed=data)
-        done += len(labels)
+    skipped, last = set(source.layout.skip_line), source.layout.last_line or np.inf
+    numbers: list[int] = []
+
+    def wanted() -> Iterator[Line]:
+        for line in takewhile(lambda line: line.number <= last, read_lines(source.path)):
+            if line.number not in skipped:
+                numbers.append(line.number)
+                yield line
+
+    for data in parse_examples(wanted()):
+        labels = pa.array(map(as_text, data.y.tolist()), pa.large_string())
+        yield _piece(source, {LABEL: labels}, np.array(numbers), data)
+        numbers.clear()

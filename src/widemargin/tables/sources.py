@@ -6,16 +6,15 @@ import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
 import chardet
-from xopen import xopen
 
-from widemargin.tables.layout import Format, Layout, Mark
+from widemargin.formats.compression import unpacked
+from widemargin.tables.layout import Conventions, Format, Layout, Mark
 from widemargin.tables.limits import LARGEST_WORKBOOK, LONGEST_LINE
 from widemargin.tables.names import fold, listed, quoted, suggestion
 
@@ -34,6 +33,8 @@ class Source:
 
     path: Path
     layout: Layout = field(default_factory=Layout)
+    usual: Conventions = field(default_factory=Conventions)
+    """Those of the model that it is read for."""
     delimiter: str | None = None
     marks: set[Mark] = field(default_factory=set)
     """The decimal marks that its columns leave no doubt about."""
@@ -48,38 +49,20 @@ class Source:
         if text not in self.notes:
             self.notes.append(text)
 
+    def conventions(self) -> Conventions:
+        """What reading it has settled. The point in a typed cell says nothing about text."""
+        layout, shown = self.layout, self.marks if self.delimiter else self.marks - {"point"}
+        decimal = layout.decimal or (next(iter(shown)) if len(shown) == 1 else None)
+        return Conventions(sorted(set(layout.missing)), sorted(set(layout.not_missing)), decimal)
+
     def error(self, line: int, problem: str, column: str | None = None) -> ValueError:
         """An error that says where it is."""
         place = "" if column is None else f", column {quoted(column)}"
         return ValueError(f"{self.path}, line {line}{place}: {problem}")
 
-    def damaged(self, error: Exception) -> ValueError:
-        """An error for a file that a library could not unpack."""
-        return ValueError(f"{self.path} is damaged or cut short: {error}")
-
-    @contextmanager
-    def unpacked(self) -> Iterator[IO[bytes]]:
-        """The file's bytes, decompressed."""
-        try:
-            with self._open() as file:
-                yield file
-        except (ValueError, PermissionError, MemoryError):
-            raise
-        except Exception as error:  # each compression has errors of its own
-            raise self.damaged(error) from error
-
-    def _open(self) -> IO[bytes]:
-        if self.path.suffix.lower() != ".zip":
-            return xopen(self.path, "rb", threads=0)
-        with zipfile.ZipFile(self.path) as archive:
-            names = [n for n in archive.namelist() if not re.search(r"/$|^__MACOSX/", n)]
-            if len(names) != 1:
-                raise ValueError(f"{self.path} holds {len(names)} files. Unpack the one you want.")
-            return archive.open(names[0])
-
     def sample(self) -> bytes:
         """The start of the file."""
-        with self.unpacked() as file:
+        with unpacked(self.path) as file:
             return file.read(SAMPLE_BYTES)
 
     def format(self) -> Format:
@@ -108,7 +91,7 @@ def text_rows(source: Source, expected: Sequence[str]) -> Iterator[Row]:
         encoding = "utf-8-sig"
     elif not layout.encoding:
         source.note(f"Read the text as {encoding}. If letters look wrong, give --encoding.")
-    with source.unpacked() as file:
+    with unpacked(source.path) as file:
         try:
             text = io.TextIOWrapper(file, encoding, errors="surrogateescape", newline="")
         except LookupError:
@@ -145,12 +128,15 @@ def text_rows(source: Source, expected: Sequence[str]) -> Iterator[Row]:
 
 def _delimiter(lines: list[str], expected: Sequence[str]) -> str:
     """Under a lone name, spaces part the words of one column."""
-    from clevercsv import Sniffer
-
     sample = "".join(line for line in lines if line.strip())[:SNIFFED_CHARACTERS]
     top = "".join(sample.splitlines()[:1]).strip('" ')
     spaced = " " in top and fold(top) not in map(fold, expected)
-    dialect = Sniffer().sniff(sample, delimiters=[*",;\t|", *" " * spaced]) if sample else None
+    rivals = [*";\t|", *" " * spaced]
+    if not any(rival in sample for rival in rivals):
+        return ","
+    from clevercsv import Sniffer  # which takes a tenth of a second
+
+    dialect = Sniffer().sniff(sample, delimiters=[",", *rivals])
     return (dialect and dialect.delimiter) or ","
 
 

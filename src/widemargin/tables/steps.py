@@ -1,16 +1,15 @@
 """How each kind of column becomes features. A step's fields are what a model file stores."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.preprocessing import normalize
 
 from widemargin.runtime.arrays import Indices, Matrix, Vector
+from widemargin.tables.layout import DateOrder
 from widemargin.tables.limits import MOST_CATEGORIES
 from widemargin.tables.names import listed, quoted, word_key
 from widemargin.tables.table import Table
@@ -21,6 +20,13 @@ MOST_TERMS = 20_000
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
 TERM = f"[{_IDEOGRAPHS}]|[^\\W{_IDEOGRAPHS}]+"
 """A word, or one character of a script that puts no spaces between words."""
+
+
+def centre_and_scale(values: Vector) -> tuple[float, float]:
+    """The mean and the standard deviation. A constant's is only rounding, so it keeps its unit."""
+    if values.min() == values.max():
+        return float(values[0]), 1.0
+    return float(values.mean()), float(values.std()) or 1.0
 
 
 @dataclass(frozen=True)
@@ -58,8 +64,9 @@ class Number(Step):
     def fit(cls, table: Table, column: str, rows: Indices) -> Self:
         values = cls._read(table, column)[rows]
         known = values[~np.isnan(values)]
-        moments = map(float, (np.median(known), known.mean(), known.std() or 1))
-        return cls(column, next(moments), next(moments), next(moments), len(known) < len(values))
+        return cls(
+            column, float(np.median(known)), *centre_and_scale(known), len(known) < len(values)
+        )
 
     @staticmethod
     def _read(table: Table, name: str) -> Vector:
@@ -70,7 +77,9 @@ class Number(Step):
         return 1 + self.flagged
 
     def apply(self, table: Table, name: str, rows: Indices) -> Matrix:
-        values = self._read(table, name)[rows]
+        return self._scaled(table.numbers(name)[rows])
+
+    def _scaled(self, values: Vector) -> Matrix:
         missing = np.isnan(values)
         scaled = (np.where(missing, self.fill, values) - self.centre) / self.scale
         return np.column_stack([scaled, missing][: 1 + self.flagged])
@@ -84,8 +93,14 @@ class Number(Step):
 class Date(Number):
     """Days since 1970 as a Number, and the place on a circle of the year, the week and the day."""
 
+    order: DateOrder | None = None
+    """How the training file wrote 01/02/2024, if that was settled."""
     kind = "date"
     PERIODS: ClassVar[tuple[float, ...]] = 365.2425, 7, 1
+
+    @classmethod
+    def fit(cls, table: Table, column: str, rows: Indices) -> Self:
+        return replace(super().fit(table, column, rows), order=table.date_order(column))
 
     @staticmethod
     def _read(table: Table, name: str) -> Vector:
@@ -96,9 +111,10 @@ class Date(Number):
         return super().width + 2 * len(self.PERIODS)
 
     def apply(self, table: Table, name: str, rows: Indices) -> Matrix:
-        angles = 2 * np.pi * (self._read(table, name)[rows, None] / self.PERIODS % 1)
+        days = table.dates(name, self.order)[rows]
+        angles = 2 * np.pi * (days[:, None] / self.PERIODS % 1)
         circles = np.nan_to_num(np.hstack([np.cos(angles), np.sin(angles)]))
-        return np.hstack([super().apply(table, name, rows), circles])
+        return np.hstack([self._scaled(days), circles])
 
     def describe(self) -> str:
         return "date: as time, season, weekday and hour" + "; gaps marked and filled" * self.flagged
@@ -151,10 +167,7 @@ class Text(Step):
 
     @classmethod
     def fit(cls, table: Table, column: str, rows: Indices) -> Self:
-        split, texts = (
-            CountVectorizer(token_pattern=TERM).build_analyzer(),
-            _texts(table, column, rows),
-        )
+        split, texts = _term_counter().build_analyzer(), _texts(table, column, rows)
         counts = Counter(term for text in texts for term in set(split(text))) or Counter([""])
         terms = sorted(sorted(counts, key=lambda term: (-counts[term], term))[:MOST_TERMS])
         holding = np.array([counts[term] for term in terms])
@@ -166,9 +179,11 @@ class Text(Step):
 
     @cached_property
     def _counter(self) -> Any:
-        return CountVectorizer(token_pattern=TERM, vocabulary=self.terms, dtype=float)
+        return _term_counter(self.terms)
 
     def apply(self, table: Table, name: str, rows: Indices) -> Any:
+        from sklearn.preprocessing import normalize
+
         counts = self._counter.transform(_texts(table, name, rows))
         counts.data = (1 + np.log(counts.data)) * self.weights[counts.indices]
         return normalize(counts)
@@ -216,6 +231,12 @@ class Indexed(Step):
     def describe(self) -> str:
         scaled = bool((self.scales != 1).any())
         return f"{self.width:,} numbered features" + ", each divided by its range" * scaled
+
+
+def _term_counter(terms: list[str] | None = None) -> Any:
+    from sklearn.feature_extraction.text import CountVectorizer  # only free text pays for this
+
+    return CountVectorizer(token_pattern=TERM, vocabulary=terms, dtype=float)
 
 
 def _texts(table: Table, name: str, rows: Indices) -> list[str]:

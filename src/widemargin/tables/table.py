@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from widemargin.runtime.arrays import Indices, Vector
 from widemargin.tables import values
+from widemargin.tables.layout import DateOrder
 from widemargin.tables.limits import LARGEST_NUMBER
 from widemargin.tables.names import fold, quoted, suggestion
 from widemargin.tables.sources import Source
@@ -31,6 +32,8 @@ class Table:
     headed: bool = True
     indexed: Any = None
     """The features of a file in LIBSVM's format, whose only column is the label."""
+    written: Callable[[str], Texts] | None = None
+    """In a piece, gives a column as the file has it, with its words for missing values."""
     _read: dict[tuple[str, str], Vector] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -84,8 +87,8 @@ class Table:
                 return "number"
         return "date" if 2 * values.matching(texts, values.DATE).sum() > count else "word"
 
-    def numbers(self, name: str) -> Vector:
-        """The column's numbers, with NaN where one is missing."""
+    def numbers(self, name: str, advice: str = "") -> Vector:
+        """The column's numbers, with NaN where one is missing. An error adds the `advice`."""
         given, marks = self.source.layout.decimal, self.source.marks
         texts = self._values(name)
         if given and self.source.delimiter:
@@ -98,7 +101,7 @@ class Table:
             if not np.array_equal(numbers, self._as(name, "point"), equal_nan=True):
                 marks.add("comma")
                 self.source.note("Read commas in numbers as decimal marks (--decimal).")
-        self._require(name, ~np.isnan(numbers), "a number")
+        self._require(name, ~np.isnan(numbers), "a number", advice)
         if (huge := np.abs(numbers) > LARGEST_NUMBER).any():
             raise self.error(name, huge.argmax(), f"is beyond the limit of ±{LARGEST_NUMBER:g}.")
         return numbers
@@ -121,6 +124,9 @@ class Table:
             return point
         for other in () if source.marks else self.columns:
             self._weigh_marks(other)
+        if (usual := source.usual.decimal) and not (source.layout.decimal or source.marks):
+            source.marks.add(usual)
+            source.note(f"Took the {usual} for the decimal mark, as in training (--decimal).")
         marks = {source.layout.decimal} if source.layout.decimal else source.marks
         if len(marks) == 1:
             return point if "point" in marks else comma
@@ -134,20 +140,31 @@ class Table:
             "Give --decimal point for the first, or --decimal comma for the second.",
         )
 
-    def dates(self, name: str) -> Vector:
-        """The column's dates in days since 1970, with NaN where one is missing."""
+    def dates(self, name: str, usual: DateOrder | None = None, advice: str = "") -> Vector:
+        """The column's dates in days since 1970, with NaN where one is missing.
+
+        The `usual` order counts only if neither the user nor the column settles it.
+        """
 
         def read() -> Vector:
             texts = self._values(name)
             texts, places = _distinct(pc.if_else(values.matching(texts, values.DATE), texts, None))
-            day_first = self._day_first(name, texts, places)
+            day_first = self._day_first(name, texts, places, usual)
             return np.array([*(values.read_date(t, day_first) for t in texts), np.nan])[places]
 
         days: Vector = self._once(name, "date", read)
-        self._require(name, ~np.isnan(days), "a date like the others")
+        self._require(name, ~np.isnan(days), "a date like the others", advice)
         return days
 
-    def _day_first(self, name: str, texts: list[str], places: Indices) -> bool:
+    def date_order(self, name: str) -> DateOrder | None:
+        """The order that reading the column's dates has settled, if it has."""
+        if self.source.layout.date_order or name not in self.source.date_orders:
+            return self.source.layout.date_order
+        return "dmy" if self.source.date_orders[name] else "mdy"
+
+    def _day_first(
+        self, name: str, texts: list[str], places: Indices, usual: DateOrder | None
+    ) -> bool:
         if self.source.layout.date_order:
             return self.source.layout.date_order == "dmy"
         known, doubtful = self.source.date_orders, None
@@ -160,19 +177,22 @@ class Table:
                     doubtful = place
         if doubtful is None or name in known:
             return known.get(name, False)
+        if usual:
+            self.source.note(f"Read {quoted(name)} as {usual}, as in training (--date-order).")
+            return known.setdefault(name, usual == "dmy")
         raise self.error(
             name,
             np.argmax(places == doubtful),
             "may start with the day or with the month. Give --date-order dmy or --date-order mdy.",
         )
 
-    def _require(self, name: str, understood: Any, what: str) -> None:
+    def _require(self, name: str, understood: Any, what: str, advice: str) -> None:
         if (strays := np.asarray(self._values(name).is_valid()) & ~understood).any():
             raise self.error(
                 name,
                 strays.argmax(),
-                f"is not {what}. Mend it, or give it to --missing if it marks a missing value. "
-                "To train on the column as categories, give its name to --categorical.",
+                f"is not {what}. Mend it, or give it to --missing if it marks a missing value."
+                + f" {advice}" * bool(advice),
             )
 
     def _values(self, name: str) -> Texts:

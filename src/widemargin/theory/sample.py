@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from widemargin.estimators import LSSVC, LSSVR
+from widemargin.estimators import LSSVC, LSSVR, VirtualSVC
 from widemargin.estimators.classifier import KernelClassifier
+from widemargin.estimators.delegation import Chooser
 from widemargin.estimators.inputs import check_examples, check_labels, check_targets, check_weights
 from widemargin.estimators.linear import LinearEstimator
+from widemargin.estimators.named_kernels import takes_gamma
 from widemargin.estimators.regression import KernelRegressor
 from widemargin.gram import Gram
 from widemargin.gram.matrix import PROBE_NOISE
@@ -65,10 +67,7 @@ class Sample:
     def __init__(
         self, model: Any, X: Any, y: Any, sample_weight: Any, team: Team, *, virtual: bool = False
     ) -> None:
-        if not isinstance(model, SUPPORTED):
-            raise TypeError(
-                f"Expected a widemargin classifier or regressor, not {type(model).__name__}."
-            )
+        check_supported(model)
         self.model, self.team, self.classifies = model, team, is_classifier(model)
         self.explicit, self.virtual = isinstance(model, LinearEstimator), virtual
         self.joint = getattr(model, "multi_class", "ovr") != "ovr" or isinstance(
@@ -133,7 +132,7 @@ class Sample:
     @property
     def epsilon(self) -> float:
         """The half-width of a regression's tube."""
-        return float(getattr(self.model, "epsilon_", getattr(self.model, "epsilon", 0.0)))
+        return epsilon_of(self.model)
 
     @functools.cached_property
     def diagonal(self) -> Vector:
@@ -247,10 +246,28 @@ class Sample:
         )
 
 
+def check_supported(model: Any) -> None:
+    """Raise unless the model is a single classifier or regressor of this package."""
+    name = type(model).__name__
+    if isinstance(model, Chooser | VirtualSVC):
+        inner = "estimator" if isinstance(model, VirtualSVC) else "best_estimator_"
+        raise TypeError(
+            f"{name} makes several fits, and every row has a part in the last. Pass its `{inner}` "
+            "for that one machine, or use scikit-learn's cross_val_score for the whole."
+        )
+    if not isinstance(model, SUPPORTED):
+        raise TypeError(f"Expected a widemargin classifier or regressor, not {name}.")
+
+
+def epsilon_of(model: Any) -> float:
+    """The half-width of a fitted regression's tube, which a ν machine finds for itself."""
+    return float(getattr(model, "epsilon_", getattr(model, "epsilon", 0.0)))
+
+
 def _check_unchanged(model: Any) -> None:
     """The bounds and the refits read the parameters, so those must be the ones of the fit."""
     fitted = {"C": model._fitted_C}
-    if model.kernel in ("rbf", "poly", "sigmoid") and not isinstance(model.gamma, str):
+    if takes_gamma(model.kernel) and not isinstance(model.gamma, str):
         fitted["gamma"] = model.kernel_.gamma
     for name, value in fitted.items():
         if (now := getattr(model, name, None)) != value:
