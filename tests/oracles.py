@@ -38,7 +38,7 @@ def minimise_qp(P, q, A, b, equalities=0, tol=1e-8):
     settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = tol
     cones = [clarabel.ZeroConeT(equalities), clarabel.NonnegativeConeT(len(b) - equalities)]
     solver = clarabel.DefaultSolver(
-        sp.triu(P, format="csc"), q, sp.csc_matrix(A), b, cones, settings
+        sp.triu(sp.csc_matrix(P), format="csc"), q, sp.csc_matrix(A), b, cones, settings
     )
     solution = solver.solve()
     assert solution.status in (clarabel.SolverStatus.Solved, clarabel.SolverStatus.AlmostSolved)

@@ -12,9 +12,8 @@ def main(arguments: list[str] | None = None) -> int:
     """Run a command, and return its exit code."""
     if arguments is None:  # the process is ours alone
         arguments = sys.argv[1:]
-        if not any(
-            each.startswith(("--device", "device=")) for each in arguments
-        ):  # Dask may want it
+        may_use_dask = any(each.startswith(("--device", "device=")) for each in arguments)
+        if not may_use_dask:
             forgo_pandas()
     if arguments and arguments[0] in LIBSVM_PROGRAMS:
         from widemargin.cli.libsvm import PROGRAMS

@@ -1,6 +1,7 @@
 """Class pairs, sorted into batches that share a block of the Gram matrix."""
 
 import functools
+import math
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -10,6 +11,9 @@ from widemargin.runtime.arrays import Indices, Vector
 
 GROUP_ROWS = 256
 """Small classes are grouped up to this many rows: fewer calls, against kernel values wasted."""
+
+MANY_CLASSES, WIDE_GROUP_ROWS, WIDE_GROUP_CLASSES = 5, 768, 12
+"""Among many classes the calls weigh more, so groups grow. The last limit bounds their pairs."""
 
 
 @functools.lru_cache(maxsize=8)
@@ -32,13 +36,13 @@ class PairBatches:
         self._sizes = np.bincount(labels, minlength=count)
         members = np.split(labels.argsort(kind="stable"), self._sizes.cumsum()[:-1])
         groups: list[list[int]] = []
-        room = 0
+        filled, wide = math.inf, WIDE_GROUP_ROWS * (count >= MANY_CLASSES)
         for label in self._sizes.nonzero()[0].tolist():
-            if len(members[label]) > room:
+            filled += len(members[label])
+            if filled > group_rows and (filled > wide or len(groups[-1]) >= WIDE_GROUP_CLASSES):
                 groups.append([])
-                room = group_rows
+                filled = len(members[label])
             groups[-1].append(label)
-            room -= len(members[label])
         meetings = combinations_with_replacement(groups, 2)
         self._meetings = [(a, [] if a is b else b) for a, b in meetings if a is not b or len(a) > 1]
         self.subsets = [np.concatenate([members[c] for c in a + b]) for a, b in self._meetings]

@@ -20,6 +20,7 @@ from widemargin.estimators import SVC, SVR
 from widemargin.estimators.control import SECONDS, warn
 from widemargin.estimators.delegation import Chooser
 from widemargin.estimators.inputs import check_weights
+from widemargin.estimators.named_kernels import takes_gamma
 from widemargin.kernels import Kernel
 from widemargin.runtime.parameters import (
     COST,
@@ -76,7 +77,7 @@ class _Search(Chooser):
     def _axes(self, task: Task) -> tuple[Axis, list[Axis]]:
         """The axis of C, and the others."""
         kernel, others = task.model.kernel, []
-        if kernel in ("rbf", "poly", "sigmoid"):
+        if takes_gamma(kernel):
             weights = check_weights(task.weights, len(task.targets))
             unit = float(task.model._kernel_for(task.X, weights, Team(1)).gamma)
             # A polynomial's gamma mostly rescales it, as C does, and a large one makes it stiff.

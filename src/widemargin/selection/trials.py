@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from widemargin.estimators.inputs import check_classes, check_weights
+from widemargin.estimators.named_kernels import takes_gamma
 from widemargin.gram import Gram
 from widemargin.gram.device import Device
 from widemargin.kernels.stored import Store
@@ -115,7 +116,7 @@ class Trials:
 
     def _can_share(self, model: Any, params: Params, Cs: Sequence[float]) -> bool:
         """Whether all folds are duals on one Gram matrix, and only their outputs are asked for."""
-        scaled = model.gamma == "scale" and model.kernel in ("rbf", "poly", "sigmoid")
+        scaled = model.gamma == "scale" and takes_gamma(model.kernel)
         reshaped = {
             "class_weight",
             "multiclass",
