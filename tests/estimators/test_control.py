@@ -2,6 +2,7 @@
 
 import _thread
 import re
+import signal
 import threading
 import time
 import warnings
@@ -67,6 +68,7 @@ PATIENCE = 2
 
 
 def assert_ctrl_c_stops(work, after=0.5):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
     before, timer = threadpool_info(), threading.Timer(after, _thread.interrupt_main)
     start = time.monotonic()
     timer.start()
