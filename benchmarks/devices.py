@@ -20,7 +20,7 @@ WORKLOADS = {
         lambda: pixels("mnist", 60_000).relabelled(lambda y: y % 2),
         {"C": 10, "gamma": 0.02},
     ),
-    "clusters": (partial(clusters, 500_000, 20, noise=0.25), {"C": 1, "gamma": 0.05}),
+    "clusters": (partial(clusters, 350_000, 20, noise=0.25), {"C": 1, "gamma": 0.05}),
     "wide": (partial(clusters, 100_000, 500, noise=0.05), {"C": 1, "gamma": 0.002}),
 }
 

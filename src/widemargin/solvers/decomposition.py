@@ -25,7 +25,7 @@ COARSE = 0.05
 SAMPLE_GROWTH, LEAST_SAMPLE = 4, 2500
 """A long problem starts on nested samples, each this many times the last, and none smaller."""
 
-CLEAR = 0.025
+CLEAR = 0.05
 """The share of the first violation by which a sample's function must clear a row, to shelve it."""
 
 INNER = 0.1
