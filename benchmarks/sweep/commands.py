@@ -50,7 +50,7 @@ def processes(*commands: Any, table: bool = False) -> Job:
 
 def program(*lines: str) -> Case:
     commands = [line.split() for line in lines]
-    peers = [Peer(processes(*commands), MODEST)] if shutil.which("svm-train") else []
+    peers = [Peer(processes(*commands))] if shutil.which("svm-train") else []
     ours = processes(*([*OURS, *command] for command in commands))
     return Case(f"widemargin {commands[-1][0]}", ours, peers, MODEST)
 
@@ -58,7 +58,7 @@ def program(*lines: str) -> Case:
 def command(name: str, lines: list[str], *scripts: str, rows: Any = MODEST) -> Case:
     ours = processes(*([*OURS, *line.split()] for line in lines), table=True)
     theirs = processes(*([sys.executable, "-c", READ + text] for text in scripts), table=True)
-    return Case(f"widemargin {name}", ours, [Peer(theirs, (LARGE, 0))] if scripts else [], rows)
+    return Case(f"widemargin {name}", ours, [Peer(theirs, (MEDIUM, 0))] if scripts else [], rows)
 
 
 _tune = "train data --target label -o model"

@@ -47,7 +47,7 @@ def same(name: str, target: str, **params: Any) -> Case:
     peers = [Peer(theirs, ALWAYS) if name.startswith("Linear") else Peer(theirs)]
     if hasattr(intelex, name) and params.get("kernel") != "sigmoid":  # there it is scikit-learn
         single = used(getattr(intelex, name)(**params), target, lambda X: X.astype(np.float32))
-        peers.append(Peer(single, MODEST))
+        peers.append(Peer(single) if params else Peer(single, MODEST))
     return case(getattr(wm, name)(**params), target, *peers)
 
 
