@@ -73,12 +73,14 @@ class TorchDevice(Device):
         free, greatest = self.free, TILE_VALUES.get(self.device.type, TILE_VALUES["cpu"])
         self.tile_values = min(greatest, free // (TILE_SHARE * team.size) + 1)
         # Rows in float32 must leave room for the float64 ones that check them.
-        single = 4 * math.prod(X.shape) < free / 8 and self._has_true_float32()
+        fits = 4 * math.prod(X.shape) < free / 8
+        if precision is np.float32 and not (fits and self._has_true_float32()):
+            precision = np.float64
         token = BUILDER.set(
             lambda recipe, X, precision: TorchPoints(self, recipe, X, precision, team)
         )
         try:
-            return kernel.prepare(X, precision if single else np.float64, team)
+            return kernel.prepare(X, precision, team)
         finally:
             BUILDER.reset(token)
 

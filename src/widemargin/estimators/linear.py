@@ -37,6 +37,7 @@ from widemargin.solvers import Dual, Settings, Status
 from widemargin.solvers.linear import LinearSolution, solve_linear, solve_sparse
 
 CHUNK_VALUES = 2**18
+"""Values that a prediction converts to float64 at a time."""
 
 WORTH_THREADS = 5e4
 """Cycles in a pass over the rows, below which threads would only queue for the GIL."""

@@ -18,6 +18,7 @@ class Device:
     native = True
     """Whether points are just what their kernel makes, so that they can be stored and kept."""
     skips_zeros = True
+    """Whether sparse rows stay sparse here."""
 
     def __enter__(self) -> Self:
         return self

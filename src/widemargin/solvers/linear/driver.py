@@ -73,8 +73,8 @@ def solve_linear(
         status = verdict(evidence, steps) or newton.trouble(evidence)
         if best is None or status is Status.OPTIMAL or evidence.gap < best[1].gap:
             best = point, evidence
-        if status is Status.PRECISION and best[1].gap <= tol:
-            status = Status.OPTIMAL
+        if status is Status.PRECISION:
+            status = settings.stalled(best[1].gap)
         if status:
             return problem.solution(*best, steps, status)
 
